@@ -1,0 +1,1 @@
+//! An mpiexec launcher, PMI server and MPI library.

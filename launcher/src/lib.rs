@@ -1,0 +1,1 @@
+//! Starts MPI jobs and looks after them.

@@ -1,0 +1,1 @@
+//! Decides which rank runs what, and where.

@@ -1,0 +1,14 @@
+//! The identity of a process, which no communicator changes.
+
+/// Names the set of processes that one launch started. Every process computes the same value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct WorldId(pub u64);
+
+/// A process as `world:rank`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ProcessId {
+    /// The launch that started it.
+    pub world: WorldId,
+    /// Its rank in that launch.
+    pub rank: u32,
+}

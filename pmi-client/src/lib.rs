@@ -1,0 +1,1 @@
+//! A blocking PMI-1 client with group fences.

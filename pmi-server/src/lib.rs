@@ -1,0 +1,1 @@
+//! The PMI server as a state machine without I/O.

@@ -1,0 +1,1 @@
+//! PMI-1 messages and their limits, without I/O.

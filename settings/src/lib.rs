@@ -1,0 +1,1 @@
+//! The one table of Muster's settings.

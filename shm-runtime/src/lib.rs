@@ -1,0 +1,1 @@
+//! Shared-memory segments, inboxes and waiting.
