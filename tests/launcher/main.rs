@@ -1,0 +1,1 @@
+//! `mpiexec` from the outside: flags, streams, signals and failures.

@@ -1,0 +1,1 @@
+//! The C interface, a module per chapter of the standard. The programs are in `programs/`.

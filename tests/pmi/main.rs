@@ -1,0 +1,1 @@
+//! The PMI server and client, through `mpiexec`.

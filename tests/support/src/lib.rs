@@ -1,0 +1,20 @@
+//! The harness of the end-to-end tests.
+//!
+//! A [`Job`] is a command with a time limit and a clean environment. Running it gives an
+//! [`Outcome`], whose assertions show the command and all that it printed when they fail.
+//! [`program`] compiles a C file with the `mpicc` under test, and [`passes!`] turns such a
+//! program into one test per line. Nothing is written outside Cargo's target directory and
+//! the temporary directory.
+
+mod build;
+mod job;
+mod outcome;
+pub mod process;
+mod program;
+mod scratch;
+
+pub use build::{binary, mpicc, mpicxx, mpiexec, mpirun, muster, repository};
+pub use job::{Job, Running};
+pub use outcome::Outcome;
+pub use program::{assert_passes, program, program_with};
+pub use scratch::Scratch;
