@@ -1,0 +1,126 @@
+//! Attributes: values that a program caches on an object (MPI-5.0 section 7.7).
+//!
+//! Communicators, datatypes and windows each embed an [`Attributes`]. Its type parameter is what the
+//! callbacks are told about the object. A callback may call MPI, even on the same object, so the
+//! store is never locked while one runs.
+
+use std::sync::{Arc, Mutex};
+
+use crate::Result;
+use crate::lock::lock;
+
+type CopyCallback<Owner> = dyn Fn(&Owner, usize) -> Result<Option<usize>> + Send + Sync;
+type DeleteCallback<Owner> = dyn Fn(&Owner, usize) -> Result<()> + Send + Sync;
+
+/// Names one attribute on any number of objects. It lives as long as any value stored under it.
+pub struct AttributeKey<Owner>(Arc<Callbacks<Owner>>);
+
+struct Callbacks<Owner> {
+    copy: Box<CopyCallback<Owner>>,
+    delete: Box<DeleteCallback<Owner>>,
+}
+
+impl<Owner> AttributeKey<Owner> {
+    /// A new key. `copy` gives the value for a duplicate of the object, or none; `delete` is told of
+    /// each value that goes away. An error from either fails the operation that called it.
+    pub fn new(
+        copy: impl Fn(&Owner, usize) -> Result<Option<usize>> + Send + Sync + 'static,
+        delete: impl Fn(&Owner, usize) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self(Arc::new(Callbacks {
+            copy: Box::new(copy),
+            delete: Box::new(delete),
+        }))
+    }
+}
+
+impl<Owner> Clone for AttributeKey<Owner> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<Owner> PartialEq for AttributeKey<Owner> {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+/// The attributes of one object, oldest first. Dropping it runs no callback: see [`Self::clear`].
+pub struct Attributes<Owner>(Mutex<Vec<(AttributeKey<Owner>, usize)>>);
+
+impl<Owner> Default for Attributes<Owner> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<Owner> Attributes<Owner> {
+    /// An empty store.
+    pub const fn new() -> Self {
+        Self(Mutex::new(Vec::new()))
+    }
+
+    /// The value under `key`.
+    pub fn get(&self, key: &AttributeKey<Owner>) -> Option<usize> {
+        let entries = lock(&self.0);
+        let found = entries.iter().find(|(known, _)| known == key);
+        found.map(|&(_, value)| value)
+    }
+
+    /// Stores `value`, after deleting the one that was under `key`.
+    pub fn set(&self, owner: &Owner, key: &AttributeKey<Owner>, value: usize) -> Result<()> {
+        self.delete(owner, key)?;
+        self.insert(key, value);
+        Ok(())
+    }
+
+    /// Removes the value under `key`, if any. It stays if the key's callback fails.
+    pub fn delete(&self, owner: &Owner, key: &AttributeKey<Owner>) -> Result<()> {
+        // Taken out first, so that a callback which deletes attributes cannot see it twice.
+        let (index, value) = {
+            let mut entries = lock(&self.0);
+            match entries.iter().rposition(|(known, _)| known == key) {
+                Some(index) => (index, entries.remove(index).1),
+                None => return Ok(()),
+            }
+        };
+        (key.0.delete)(owner, value).inspect_err(|_| {
+            let mut entries = lock(&self.0);
+            let index = index.min(entries.len());
+            entries.insert(index, (key.clone(), value));
+        })
+    }
+
+    /// Deletes every value, newest first, stopping at a callback that fails.
+    pub fn clear(&self, owner: &Owner) -> Result<()> {
+        while let Some(key) = self.newest() {
+            self.delete(owner, &key)?;
+        }
+        Ok(())
+    }
+
+    /// Offers every value to its key's copy callback, and stores the results in `duplicate`.
+    pub fn copy_to(&self, owner: &Owner, duplicate: &Self) -> Result<()> {
+        let keys: Vec<_> = lock(&self.0).iter().map(|(key, _)| key.clone()).collect();
+        for key in &keys {
+            // An earlier callback may have changed or deleted this value.
+            if let Some(value) = self.get(key)
+                && let Some(copy) = (key.0.copy)(owner, value)?
+            {
+                duplicate.insert(key, copy);
+            }
+        }
+        Ok(())
+    }
+
+    fn newest(&self) -> Option<AttributeKey<Owner>> {
+        lock(&self.0).last().map(|(key, _)| key.clone())
+    }
+
+    fn insert(&self, key: &AttributeKey<Owner>, value: usize) {
+        let mut entries = lock(&self.0);
+        entries.retain(|(known, _)| known != key);
+        entries.push((key.clone(), value));
+    }
+}
