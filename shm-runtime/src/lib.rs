@@ -1,1 +1,18 @@
-//! Shared-memory segments, inboxes and waiting.
+//! Shared memory between the ranks of one machine. Nothing here knows MPI.
+//!
+//! Every rank owns one [`Inbox`], in a memfd [`Segment`], and one [`Doorbell`]. A sender maps
+//! the inbox on first use and writes packets into it through an [`Outlet`]. A rank with nothing
+//! to do follows a [`Backoff`] and at last sleeps on its doorbell, which senders then ring.
+//! Neither has a name in any file system, so a killed job leaves nothing behind.
+
+mod backoff;
+mod doorbell;
+mod inbox;
+mod remote_memory;
+mod segment;
+mod sync;
+
+pub use backoff::{Backoff, Crowding};
+pub use doorbell::{Bell, Caller, Doorbell};
+pub use inbox::{Header, INLINE_BYTES, Inbox, MAX_BURST_BYTES, Outlet, Packet, Ticket};
+pub use segment::{Address, Segment, random_word};

@@ -1,0 +1,227 @@
+//! One inbox per rank, which all its peers write. Memory grows with ranks, not their square.
+//!
+//! ```text
+//! segment   | owner | tail | head | waiters | 512 slots | 256 KiB of payload + overhang |
+//! slot      | stamp 4 | length 2 | kind 2 | context 8 | source 4 | tag 4 | payload 40 |
+//! ```
+//!
+//! A packet of up to 40 bytes is one cache line. A longer payload lies in the byte ring, where
+//! it may run into the overhang instead of wrapping. A sender keeps nothing of a packet, so a
+//! receiver that stalls holds up only the traffic addressed to it.
+
+mod outlet;
+mod ring;
+
+use std::cell::UnsafeCell;
+use std::io;
+use std::slice;
+
+use crate::doorbell::{Bell, Doorbell};
+use crate::segment::{Address, Segment};
+use crate::sync::{AtomicU64, Ordering};
+pub use outlet::Outlet;
+use ring::{LINE, Position, Ring};
+
+/// The longest payload that shares a cache line with its header.
+pub const INLINE_BYTES: usize = 40;
+
+/// The most that one [`Outlet::write`] takes.
+pub const MAX_BURST_BYTES: usize = 64 << 10;
+
+const MAX_PACKET_BYTES: usize = 16 << 10;
+const SLOTS: usize = 512;
+const RING_BYTES: u32 = 256 << 10;
+
+/// What a packet says besides its payload. The meaning is the caller's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header {
+    /// What sort of packet this is.
+    pub kind: u8,
+    /// Whom in the receiving process it concerns.
+    pub context: u64,
+    /// The sender's rank in that context.
+    pub source: u32,
+    /// The message's tag.
+    pub tag: i32,
+}
+
+/// The number of a packet in its inbox, known to both ends.
+pub type Ticket = u32;
+
+/// A packet, read in place.
+#[derive(Debug)]
+pub struct Packet<'a> {
+    /// The header of the burst that it belongs to.
+    pub header: Header,
+    /// Its number.
+    pub ticket: Ticket,
+    /// Whether the next packet continues the same burst.
+    pub continues: bool,
+    /// Its part of the burst.
+    pub payload: &'a [u8],
+}
+
+#[repr(C, packed(4))]
+struct Body {
+    length: u16,
+    kind: u8,
+    continues: u8,
+    context: u64,
+    source: u32,
+    tag: i32,
+    inline: [u8; INLINE_BYTES],
+}
+
+/// Lets a peer prove that a pid is the owner's, by finding `nonce` at `nonce_address` there.
+#[repr(C)]
+struct Owner {
+    nonce: AtomicU64,
+    nonce_address: AtomicU64,
+}
+
+#[repr(C, align(4096))]
+struct Payloads(UnsafeCell<[u8; RING_BYTES as usize + MAX_PACKET_BYTES]>);
+
+#[repr(C)]
+struct Layout {
+    owner: Owner,
+    ring: Ring<UnsafeCell<Body>, SLOTS, RING_BYTES>,
+    payloads: Payloads,
+}
+
+#[cfg(not(loom))]
+const _: () = assert!(size_of::<ring::Slot<Body>>() == LINE as usize);
+const _: () = assert!(MAX_BURST_BYTES <= RING_BYTES as usize / 2);
+
+impl Layout {
+    /// # Safety
+    /// The segment is at least as long as a `Layout`.
+    #[inline]
+    unsafe fn of(segment: &Segment) -> &Self {
+        // SAFETY: the mapping is long enough and page-aligned, any bytes are a valid `Layout`,
+        // and every field is an atomic or a cell.
+        unsafe { &*segment.as_ptr().cast() }
+    }
+
+    /// Where the payload of the packet at `position` lies, valid for `length` bytes up to
+    /// [`MAX_PACKET_BYTES`].
+    #[inline]
+    fn payload(&self, position: Position, length: usize) -> *mut u8 {
+        if length <= INLINE_BYTES {
+            let body = self.ring.slot(position.slot).body.get().cast::<u8>();
+            body.wrapping_add(std::mem::offset_of!(Body, inline))
+        } else {
+            let start = self.payloads.0.get().cast::<u8>();
+            start.wrapping_add((position.byte % RING_BYTES) as usize)
+        }
+    }
+}
+
+/// How much of the byte ring a payload takes.
+#[inline]
+fn ring_bytes(length: usize) -> u32 {
+    if length <= INLINE_BYTES {
+        0
+    } else {
+        (length as u32).next_multiple_of(LINE)
+    }
+}
+
+/// The receiving end.
+#[derive(Debug)]
+pub struct Inbox {
+    segment: Segment,
+    head: Position,
+}
+
+impl Inbox {
+    /// Makes an empty inbox.
+    pub fn new() -> io::Result<Self> {
+        let inbox = Self {
+            segment: Segment::create(size_of::<Layout>())?,
+            head: Position::default(),
+        };
+        let owner = &inbox.layout().owner;
+        owner.nonce.store(inbox.address().nonce, Ordering::Relaxed);
+        let nonce_address = (&raw const owner.nonce).addr() as u64;
+        owner.nonce_address.store(nonce_address, Ordering::Relaxed);
+        Ok(inbox)
+    }
+
+    #[inline]
+    fn layout(&self) -> &Layout {
+        // SAFETY: `new` made the segment that long.
+        unsafe { Layout::of(&self.segment) }
+    }
+
+    /// What a peer needs for [`Outlet::open`].
+    pub fn address(&self) -> Address {
+        self.segment.address()
+    }
+
+    /// Replies to a peer that [asked](Doorbell::ask) for this inbox.
+    pub fn offer(&self, doorbell: &Doorbell, asker: Bell) -> io::Result<()> {
+        let descriptor = self.segment.descriptor().ok_or(io::ErrorKind::NotFound)?;
+        doorbell.offer(asker, descriptor)
+    }
+
+    /// Whether [`Inbox::peek`] has a packet.
+    #[inline]
+    pub fn has_packet(&self) -> bool {
+        self.layout().ring.is_committed(self.head)
+    }
+
+    /// The oldest packet, which stays in the inbox.
+    #[inline]
+    pub fn peek(&self) -> Option<Packet<'_>> {
+        if !self.has_packet() {
+            return None;
+        }
+        let layout = self.layout();
+        // SAFETY: the slot is committed, so no producer writes it or its payload until `pop`,
+        // which the borrow of `self` holds off.
+        let body = unsafe { &*layout.ring.slot(self.head.slot).body.get() };
+        let length = usize::from(body.length).min(MAX_PACKET_BYTES);
+        Some(Packet {
+            header: Header {
+                kind: body.kind,
+                context: body.context,
+                source: body.source,
+                tag: body.tag,
+            },
+            ticket: self.head.slot,
+            continues: body.continues != 0,
+            // SAFETY: as above, and the length is within what `payload` allows.
+            payload: unsafe { slice::from_raw_parts(layout.payload(self.head, length), length) },
+        })
+    }
+
+    /// Removes the oldest packet, and wakes senders that wait for room.
+    #[inline]
+    pub fn pop(&mut self, doorbell: &Doorbell) {
+        let Some(packet) = self.peek() else { return };
+        let next = self.head.after(1, ring_bytes(packet.payload.len()));
+        self.layout().ring.release(self.head, next, |bell| {
+            doorbell.ring(Bell::from_bits(bell));
+        });
+        self.head = next;
+    }
+
+    /// Whether no sender has so much as begun a packet that is still here.
+    pub fn is_untouched(&self) -> bool {
+        self.layout().ring.is_untouched(self.head)
+    }
+
+    /// Has the next sender ring the doorbell. False, and no ring comes, if a packet is on its way.
+    pub fn announce_sleep(&self) -> bool {
+        self.layout().ring.announce_sleep(self.head)
+    }
+
+    /// Takes [`Inbox::announce_sleep`] back.
+    pub fn announce_waking(&self) {
+        self.layout().ring.announce_waking();
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests;
