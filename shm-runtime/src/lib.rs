@@ -6,6 +6,7 @@
 //! Neither has a name in any file system, so a killed job leaves nothing behind.
 
 mod backoff;
+pub mod board;
 mod doorbell;
 mod inbox;
 mod remote_memory;
