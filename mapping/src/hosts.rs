@@ -1,0 +1,244 @@
+//! Hosts with their slots, and the list syntax `a,b:4`.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, Ipv6Addr};
+use std::str::FromStr;
+
+use crate::{MAX_RANKS, parse_count};
+
+/// One entry of a host list or hostfile.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Host {
+    pub name: String,
+    /// How many ranks it takes in each round. A bare name is one slot.
+    pub slots: u32,
+    /// How many ranks it takes at the very most.
+    pub max_slots: Option<u32>,
+    /// The login name and port of its remote shell.
+    pub user: Option<String>,
+    pub port: Option<u16>,
+}
+
+impl Host {
+    pub fn new(name: impl Into<String>, slots: u32) -> Self {
+        Self {
+            name: name.into(),
+            slots,
+            max_slots: None,
+            user: None,
+            port: None,
+        }
+    }
+
+    /// Reads `[user@]name[:slots]`, and says whether the slots were given. An IPv6 address takes
+    /// slots only in brackets.
+    pub(crate) fn parse(text: &str) -> Result<(Self, bool), String> {
+        let (user, rest) = match text.rsplit_once('@') {
+            Some((user, rest)) => (Some(user), rest),
+            None => (None, text),
+        };
+        let bracketed = rest.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+        let (name, slots) = match bracketed {
+            Some((name, "")) => (name, None),
+            Some((name, after)) => (name, Some(after.strip_prefix(':').unwrap_or(after))),
+            None if is_ipv6(rest) => (rest, None),
+            None => rest
+                .split_once(':')
+                .map_or((rest, None), |(name, slots)| (name, Some(slots))),
+        };
+        if !(is_name(name) || is_ipv6(name)) || user == Some("") {
+            return Err(format!(
+                "{text:?} is not a host; write NAME, NAME:SLOTS or [IPV6]:SLOTS"
+            ));
+        }
+        let count = slots.map_or(Ok(1), parse_count);
+        let count = count.map_err(|problem| format!("slots of {name}: {problem}"))?;
+        let host = Self {
+            user: user.map(String::from),
+            ..Self::new(name, count)
+        };
+        Ok((host, slots.is_some()))
+    }
+
+    /// Whether this is the machine called `own_name`, judged with no look-up.
+    pub fn is_local(&self, own_name: &str) -> bool {
+        if let Ok(address) = self.name.parse::<IpAddr>() {
+            return address.to_canonical().is_loopback();
+        }
+        let name = self.name.trim_end_matches('.').to_ascii_lowercase();
+        let own_name = own_name.to_ascii_lowercase();
+        let is_short_for =
+            |short: &str, full: &str| full.split_once('.').is_some_and(|(head, _)| head == short);
+        [
+            "localhost",
+            "localhost.localdomain",
+            "ip6-localhost",
+            &own_name,
+        ]
+        .contains(&&*name)
+            || is_short_for(&name, &own_name)
+            || is_short_for(&own_name, &name)
+    }
+}
+
+fn is_name(text: &str) -> bool {
+    // A leading dash would be an option to a remote shell.
+    (1..=255).contains(&text.len())
+        && !text.starts_with(['-', '.'])
+        && text
+            .bytes()
+            .all(|b| b.is_ascii_alphanumeric() || b"-._".contains(&b))
+}
+
+fn is_ipv6(text: &str) -> bool {
+    let address = text
+        .split_once('%')
+        .map_or(text, |(address, _zone)| address);
+    address.parse::<Ipv6Addr>().is_ok()
+}
+
+/// Hosts in the order given, which is the order of ranks. A name may repeat; its slots add up.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Hosts {
+    entries: Vec<Host>,
+    slots: u32,
+}
+
+impl Hosts {
+    pub fn push(&mut self, host: Host) -> Result<(), String> {
+        let slots = self.slots.checked_add(host.slots);
+        self.slots = slots
+            .filter(|&slots| slots <= MAX_RANKS)
+            .ok_or_else(|| format!("the hosts have more than the limit of {MAX_RANKS} slots"))?;
+        self.entries.push(host);
+        Ok(())
+    }
+
+    /// Adds the hosts of a list such as `a,b:4`.
+    pub fn push_list(&mut self, list: &str) -> Result<(), String> {
+        let items = list.split(',').map(str::trim);
+        let mut items = items.filter(|item| !item.is_empty()).peekable();
+        if items.peek().is_none() {
+            return Err("the list of hosts is empty".into());
+        }
+        items.try_for_each(|item| self.push(Host::parse(item)?.0))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Host> {
+        self.entries.iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// Keeps the entries that `wanted` names, in the order of `wanted`. A host for which it
+    /// lists several slots gets that many; a bare name keeps the slots that it has here.
+    pub fn narrowed_to(&self, wanted: &Hosts) -> Result<Hosts, String> {
+        let known: HashMap<_, _> = self
+            .merged()
+            .into_iter()
+            .map(|h| (h.name.clone(), h))
+            .collect();
+        let mut narrowed = Hosts::default();
+        for Host { name, slots, .. } in wanted.merged() {
+            let host = known.get(&name).cloned();
+            let mut host = host.ok_or_else(|| format!("host {name} is not in the hostfile"))?;
+            if slots > 1 {
+                host.slots = slots;
+            }
+            narrowed.push(host)?;
+        }
+        Ok(narrowed)
+    }
+
+    /// One entry for each name, in order of first mention.
+    pub(crate) fn merged(&self) -> Vec<Host> {
+        let mut index_of = HashMap::new();
+        let mut merged: Vec<Host> = Vec::new();
+        for host in &self.entries {
+            let index = *index_of.entry(&host.name).or_insert(merged.len());
+            match merged.get_mut(index) {
+                Some(earlier) => {
+                    earlier.slots += host.slots;
+                    earlier.max_slots = match (earlier.max_slots, host.max_slots) {
+                        (Some(a), Some(b)) => Some(a.saturating_add(b)),
+                        (a, b) => a.or(b),
+                    };
+                }
+                None => merged.push(host.clone()),
+            }
+        }
+        merged
+    }
+}
+
+impl FromStr for Hosts {
+    type Err = String;
+
+    fn from_str(list: &str) -> Result<Self, String> {
+        let mut hosts = Self::default();
+        hosts.push_list(list)?;
+        Ok(hosts)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn slots(hosts: &Hosts) -> Vec<(&str, u32)> {
+        hosts.iter().map(|h| (&*h.name, h.slots)).collect()
+    }
+
+    #[test]
+    fn a_list_takes_names_addresses_and_slots() {
+        let hosts = "a, bob@b:4,::1,[fe80::1%eth0]:2,".parse().unwrap();
+        let expected = [("a", 1), ("b", 4), ("::1", 1), ("fe80::1%eth0", 2)];
+        assert_eq!(slots(&hosts), expected);
+    }
+
+    #[test]
+    fn bad_lists_are_refused() {
+        for bad in [
+            "",
+            ",",
+            "a:x",
+            "a:0",
+            "a:",
+            ":4",
+            "-o",
+            "a b",
+            "@a",
+            "a:16777216,b",
+        ] {
+            assert!(bad.parse::<Hosts>().is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn this_machine_is_known_by_its_names_and_loopback() {
+        let is_local = |name, own| Host::new(name, 1).is_local(own);
+        for name in [
+            "localhost",
+            "LocalHost",
+            "127.0.0.2",
+            "::1",
+            "n1",
+            "N1.lab.",
+        ] {
+            assert!(is_local(name, "n1.lab") && is_local(name, "n1"), "{name}");
+        }
+        for name in ["n10", "n1.elsewhere", "192.0.2.1", "localhost2"] {
+            assert!(!is_local(name, "n1.lab"), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_list_narrows_a_hostfile() {
+        let all: Hosts = "a:4,b:4,c:4".parse().unwrap();
+        let narrowed = all.narrowed_to(&"c,a:2".parse().unwrap()).unwrap();
+        assert_eq!(slots(&narrowed), [("c", 4), ("a", 2)]);
+        assert!(all.narrowed_to(&"d".parse().unwrap()).is_err());
+    }
+}

@@ -1,0 +1,148 @@
+//! Finds and reads `muster.toml`.
+
+use std::env;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use toml::de::{DeTable, DeValue};
+
+use crate::{CONFIG_VARIABLE, Error, FILE_VERSION, Kind, SETTINGS, Settings, Source, text};
+
+fn path_from(variable: &str) -> Option<PathBuf> {
+    let value = env::var_os(variable).filter(|value| !value.is_empty());
+    value.map(PathBuf::from)
+}
+
+/// The weakest comes first.
+fn usual_files() -> impl Iterator<Item = PathBuf> {
+    let personal = path_from("XDG_CONFIG_HOME")
+        .or_else(|| Some(path_from("HOME")?.join(".config")))
+        .map(|directory| directory.join("muster/muster.toml"));
+    let site = PathBuf::from("/etc/muster/muster.toml");
+    [Some(site), personal, Some("muster.toml".into())]
+        .into_iter()
+        .flatten()
+}
+
+impl Settings {
+    pub(crate) fn read_files(&mut self) -> Result<(), Error> {
+        if let Some(path) = path_from(CONFIG_VARIABLE) {
+            return self.read_toml(&path, &text::read(&path)?);
+        }
+        for path in usual_files() {
+            match text::read(&path) {
+                Ok(bytes) => self.read_toml(&path, &bytes)?,
+                // A directory that cannot be searched, such as another user's home, holds no file.
+                Err(error) if error.cause.kind() == ErrorKind::NotFound || !path.exists() => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+
+    fn read_toml(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
+        let line_ends: Vec<usize> = (0..bytes.len()).filter(|&i| bytes[i] == b'\n').collect();
+        let at = |offset: usize| Source::File {
+            path: path.into(),
+            line: line_ends.partition_point(|&end| end < offset) + 1,
+        };
+        let invalid = |offset, problem: String| Error::Invalid {
+            origin: at(offset),
+            problem,
+        };
+        let contents = str::from_utf8(bytes).map_err(|error| {
+            let problem = "this is not UTF-8 text; save the file as UTF-8";
+            invalid(error.valid_up_to(), problem.into())
+        })?;
+        let table = DeTable::parse(contents).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            invalid(offset, error.message().replace('\n', "; "))
+        })?;
+        let table = table.get_ref();
+
+        if let Some(version) = table.get("version")
+            && scalar(version.get_ref()).as_deref() != Some(FILE_VERSION)
+        {
+            let given = &contents[version.span()];
+            let problem = format!(
+                "the file has version {given}, and this Muster reads version {FILE_VERSION}"
+            );
+            return Err(invalid(version.span().start, problem));
+        }
+        for (key, value) in table.iter().filter(|(key, _)| key.get_ref() != "version") {
+            let (name, offset) = (key.get_ref(), key.span().start);
+            let spelling = name.replace('_', "-");
+            let Some(setting) = SETTINGS.iter().find(|s| s.name == spelling) else {
+                let names = SETTINGS.iter().map(|s| s.name).chain(["version"]);
+                self.warnings.push(format!(
+                    "{}: {name:?} is not a setting and is ignored; the nearest is {}",
+                    at(offset),
+                    text::nearest(name, names)
+                ));
+                continue;
+            };
+            let mut value = scalar(value.get_ref())
+                .ok_or_else(|| invalid(offset, format!("{name} takes one string or number")))?;
+            if let (Kind::Path, Some(directory)) = (setting.kind, path.parent()) {
+                value = directory.join(value).to_string_lossy().into_owned();
+            }
+            self.set(setting, value, at(offset))?;
+        }
+        Ok(())
+    }
+}
+
+fn scalar(value: &DeValue<'_>) -> Option<String> {
+    match value {
+        DeValue::String(text) => Some(text.to_string()),
+        DeValue::Integer(number) => Some(number.to_string()),
+        DeValue::Float(number) => Some(number.to_string()),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{GRACE_PERIOD, HOSTFILE, TIMEOUT};
+
+    fn read(contents: &str) -> Result<Settings, String> {
+        let mut settings = Settings::default();
+        let outcome = settings.read_toml(Path::new("/site/muster.toml"), contents.as_bytes());
+        outcome.map(|()| settings).map_err(|e| e.to_string())
+    }
+
+    #[test]
+    fn values_are_read_with_their_lines() {
+        let text = "version = 1\ntimeout = 1_000\ngrace_period = 0.5\nhostfile = 'hosts'\n";
+        let settings = read(text).unwrap();
+        assert_eq!(settings.text(&TIMEOUT), Some("1000"));
+        assert_eq!(settings.text(&GRACE_PERIOD), Some("0.5"));
+        assert_eq!(settings.text(&HOSTFILE), Some("/site/hosts"));
+        let source = settings.source(&HOSTFILE);
+        assert_eq!(source.to_string(), "/site/muster.toml:4");
+    }
+
+    #[test]
+    fn faults_are_named_by_file_and_line() {
+        for (text, expected) in [
+            ("\nversion = 2", ":2: the file has version 2"),
+            ("\n\ntimeout = 'soon'", ":3: \"soon\" is not a number"),
+            ("timeout = [1]", ":1: timeout takes one string or number"),
+            ("\nbind-to = core", "muster.toml:2: "),
+        ] {
+            let message = read(text).unwrap_err();
+            assert!(message.contains(expected), "{message}");
+        }
+    }
+
+    #[test]
+    fn an_unknown_key_is_answered_with_the_nearest() {
+        assert_eq!(
+            read("timout = 3").unwrap().warnings(),
+            [
+                "/site/muster.toml:1: \"timout\" is not a setting and is ignored; the nearest is timeout"
+            ]
+        );
+    }
+}

@@ -1,0 +1,106 @@
+//! Every setting. `docs/settings.md` is generated from here.
+
+use crate::{Kind, Setting};
+
+pub const HOSTFILE: Setting = Setting {
+    name: "hostfile",
+    variable: "MUSTER_HOSTFILE",
+    foreign_variable: Some("HYDRA_HOST_FILE"),
+    has_flag: true,
+    kind: Kind::Path,
+    default: None,
+    help: "The file that lists the hosts and their slots.",
+};
+
+pub const TIMEOUT: Setting = Setting {
+    name: "timeout",
+    variable: "MUSTER_TIMEOUT",
+    foreign_variable: Some("MPIEXEC_TIMEOUT"),
+    has_flag: true,
+    kind: Kind::Seconds,
+    default: Some("0"),
+    help: "End the job with status 124 after this long; 0 means never.",
+};
+
+pub const GRACE_PERIOD: Setting = Setting {
+    name: "grace-period",
+    variable: "MUSTER_GRACE_PERIOD",
+    foreign_variable: None,
+    has_flag: true,
+    kind: Kind::Seconds,
+    default: Some("3"),
+    help: "How long ranks may take to end, after a signal or the time limit, before they are killed.",
+};
+
+pub const BIND_TO: Setting = Setting {
+    name: "bind-to",
+    variable: "MUSTER_BIND_TO",
+    foreign_variable: None,
+    has_flag: true,
+    kind: Kind::Text,
+    default: None,
+    help: "Pin each rank to a `hwthread`, `core`, `l1cache`, `l2cache`, `l3cache`, `numa` domain \
+           or `socket`, or to `none`.",
+};
+
+pub const RANK_VARIABLES: Setting = Setting {
+    name: "rank-variables",
+    variable: "MUSTER_RANK_VARIABLES",
+    foreign_variable: None,
+    has_flag: true,
+    kind: Kind::Choice(&["all", "mpich"]),
+    default: Some("all"),
+    help: "With `mpich`, ranks get no `OMPI_COMM_WORLD_*` variables, which some programs take \
+           as proof of Open MPI.",
+};
+
+pub const INITIAL_ERRHANDLER: Setting = Setting {
+    name: "initial-errhandler",
+    variable: "MUSTER_INITIAL_ERRHANDLER",
+    foreign_variable: None,
+    has_flag: true,
+    kind: Kind::Choice(&[
+        "mpi_errors_are_fatal",
+        "mpi_errors_abort",
+        "mpi_errors_return",
+    ]),
+    default: Some("mpi_errors_are_fatal"),
+    help: "The error handler that a program on Muster's library starts with.",
+};
+
+pub const CC: Setting = Setting {
+    name: "cc",
+    variable: "MUSTER_CC",
+    foreign_variable: None,
+    has_flag: false,
+    kind: Kind::Text,
+    default: Some("cc"),
+    help: "The compiler that `mpicc` runs.",
+};
+
+pub const CXX: Setting = Setting {
+    name: "cxx",
+    variable: "MUSTER_CXX",
+    foreign_variable: None,
+    has_flag: false,
+    kind: Kind::Text,
+    default: Some("c++"),
+    help: "The compiler that `mpicxx` runs.",
+};
+
+pub const SETTINGS: &[&Setting] = &[
+    &HOSTFILE,
+    &TIMEOUT,
+    &GRACE_PERIOD,
+    &BIND_TO,
+    &RANK_VARIABLES,
+    &INITIAL_ERRHANDLER,
+    &CC,
+    &CXX,
+];
+
+/// Names the one settings file to read, in place of the usual ones.
+pub const CONFIG_VARIABLE: &str = "MUSTER_CONFIG";
+
+/// The format of `muster.toml` that this version reads.
+pub const FILE_VERSION: &str = "1";

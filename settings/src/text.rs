@@ -1,0 +1,127 @@
+//! Text that people write: files as their editors save them, and misspelt names.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+const MAX_FILE_MIB: u64 = 16;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {}: {}", path.display(), reason(cause))]
+pub struct ReadError {
+    pub path: PathBuf,
+    pub cause: io::Error,
+}
+
+/// The system's words for an error, without Rust's "(os error 2)".
+pub fn reason(error: &io::Error) -> String {
+    let mut text = error.to_string();
+    text.truncate(text.find(" (os error").unwrap_or(text.len()));
+    text
+}
+
+/// Reads a text file. The result has `\n` line ends and no byte-order mark, and UTF-16 has become
+/// UTF-8. Other bytes are kept, since file names need not be UTF-8.
+pub fn read(path: &Path) -> Result<Vec<u8>, ReadError> {
+    let read = || {
+        let limit = MAX_FILE_MIB << 20;
+        let mut bytes = Vec::new();
+        File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > limit {
+            let problem = format!("it is larger than the limit of {MAX_FILE_MIB} MiB");
+            return Err(io::Error::other(problem));
+        }
+        normalise(&bytes)
+    };
+    read().map_err(|cause| ReadError {
+        path: path.into(),
+        cause,
+    })
+}
+
+fn normalise(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let bytes = match bytes {
+        [0xff, 0xfe, rest @ ..] => &from_utf16(rest, u16::from_le_bytes)?,
+        [0xfe, 0xff, rest @ ..] => &from_utf16(rest, u16::from_be_bytes)?,
+        // Old DOS tools end a file with Ctrl-Z.
+        _ => bytes.strip_suffix(b"\x1a").unwrap_or(bytes),
+    };
+    if bytes.contains(&0) {
+        return Err(io::Error::other("it is not text; save it as UTF-8"));
+    }
+    let mut text = Vec::with_capacity(bytes.len());
+    let mut rest = bytes;
+    loop {
+        rest = match rest {
+            [] => return Ok(text),
+            // Files joined with `cat` have a mark at the start of each part.
+            [0xef, 0xbb, 0xbf, rest @ ..] if text.last().is_none_or(|&b| b == b'\n') => rest,
+            [b'\r', b'\r', b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] | [b'\r', rest @ ..] => {
+                text.push(b'\n');
+                rest
+            }
+            [byte, rest @ ..] => {
+                text.push(*byte);
+                rest
+            }
+        };
+    }
+}
+
+fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> io::Result<Vec<u8>> {
+    let (pairs, odd) = bytes.as_chunks();
+    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>();
+    match (text, odd) {
+        (Ok(text), []) => Ok(text.into_bytes()),
+        _ => Err(io::Error::other("its UTF-16 is damaged; save it as UTF-8")),
+    }
+}
+
+/// The candidate that takes the fewest edits to reach from `word`.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> &'a str {
+    // No name is this long, and the distance costs the product of the lengths.
+    let word: String = word.to_lowercase().chars().take(64).collect();
+    let distance = |candidate: &&str| strsim::osa_distance(&word, &candidate.to_lowercase());
+    candidates.into_iter().min_by_key(distance).unwrap_or("")
+}
+
+/// The complaint about a `word` that is none of the `choices`.
+pub fn not_one_of(word: &str, choices: &[&str]) -> String {
+    format!(
+        "{word:?} is not one of {}; did you mean {}?",
+        choices.join(", "),
+        nearest(word, choices.iter().copied())
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_way_to_save_a_file_gives_the_same_text() {
+        let utf16 = |unit: fn(u16) -> [u8; 2]| -> Vec<u8> {
+            "\u{feff}é\r\nb\r\n".encode_utf16().flat_map(unit).collect()
+        };
+        for saved in [
+            "é\r\nb\r\n".into(),
+            "é\rb\r".into(),
+            "\u{feff}é\n\u{feff}b\n".into(),
+            "é\r\r\nb\r\n\x1a".into(),
+            utf16(u16::to_le_bytes),
+            utf16(u16::to_be_bytes),
+        ] {
+            assert_eq!(normalise(&saved).unwrap(), "é\nb\n".as_bytes());
+        }
+    }
+
+    #[test]
+    fn binary_and_endless_files_are_refused() {
+        assert!(normalise(b"a\0b\0").is_err());
+        assert!(normalise(b"\xff\xfea").is_err());
+        assert_eq!(
+            read(Path::new("/dev/zero")).unwrap_err().to_string(),
+            "cannot read /dev/zero: it is larger than the limit of 16 MiB"
+        );
+    }
+}
