@@ -1,0 +1,15 @@
+//! The hand-written side of the C calls, a module per chapter. The crate's front page says how
+//! the generated entry points find and call these functions.
+
+#![allow(clippy::too_many_arguments, reason = "the standard fixes them")]
+
+// Communication between two processes.
+
+// Datatypes and operations.
+
+// Collective communication.
+
+// Groups, communicators, sessions and what hangs on them.
+
+// The rest.
+pub(crate) mod environment;

@@ -1,0 +1,245 @@
+//! The objects of one kind, by handle.
+//!
+//! A look-up takes no lock: slots never move, and one word of each says which handle it holds and
+//! how many use it. The table itself is one user, and each call that has pinned the slot another.
+//! The last to leave drops the object, with no lock held, since that may run a program's callback.
+
+use std::cell::UnsafeCell;
+use std::collections::BTreeMap;
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU64};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use muster::Result;
+
+use super::{Handle, INDEX_BITS, Kind, Objects};
+
+/// Chunk `n` has `FIRST_CHUNK << n` slots.
+const FIRST_CHUNK: usize = 16;
+const CHUNKS: usize = (INDEX_BITS - FIRST_CHUNK.ilog2() + 1) as usize;
+
+/// How many handles after the null handle can be defined.
+const RESERVED: usize = 2;
+
+/// Set in a slot's state once its handle is freed, so that the handle matches no more.
+const FREED: u64 = 1 << 63;
+
+pub struct Table<K: Objects> {
+    reserved: [Slot<K>; RESERVED],
+    chunks: [AtomicPtr<Slot<K>>; CHUNKS],
+    book: Mutex<Book<K>>,
+}
+
+struct Slot<K: Objects> {
+    /// The handle in the high half and the number of users in the low one. 0 before first use.
+    state: AtomicU64,
+    /// Initialised while there are users, and written only while there are none.
+    object: UnsafeCell<MaybeUninit<K::Object>>,
+}
+
+// SAFETY: the object is `Send + Sync`, and `state` orders its writing before any reading.
+unsafe impl<K: Objects> Sync for Slot<K> {}
+
+/// What only creating and freeing need.
+struct Book<K> {
+    /// By index, how often the program has yet to free the handle.
+    references: Vec<usize>,
+    /// The next handle of each empty slot.
+    vacant: Vec<Handle<K>>,
+    by_identity: BTreeMap<usize, Handle<K>>,
+}
+
+#[inline]
+pub(super) fn reserved_index<K: Kind>(handle: Handle<K>) -> Option<usize> {
+    let index = handle.bits().wrapping_sub(K::NULL + 1);
+    (index < RESERVED).then_some(index)
+}
+
+/// The chunk of an index, and its place there.
+#[inline]
+fn locate(index: usize) -> (usize, usize) {
+    let shifted = index + FIRST_CHUNK;
+    let order = shifted.ilog2();
+    ((order - FIRST_CHUNK.ilog2()) as usize, shifted - (1 << order))
+}
+
+impl<K: Objects> Table<K> {
+    #[expect(clippy::new_without_default, reason = "tables are statics")]
+    pub const fn new() -> Self {
+        Self {
+            reserved: [const { Slot::new() }; RESERVED],
+            chunks: [const { AtomicPtr::new(ptr::null_mut()) }; CHUNKS],
+            book: Mutex::new(Book {
+                references: Vec::new(),
+                vacant: Vec::new(),
+                by_identity: BTreeMap::new(),
+            }),
+        }
+    }
+
+    fn book(&self) -> MutexGuard<'_, Book<K>> {
+        self.book.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    #[inline(always)]
+    fn slot(&'static self, handle: Handle<K>) -> Option<&'static Slot<K>> {
+        if let Some(index) = reserved_index(handle) {
+            return Some(&self.reserved[index]);
+        }
+        if !handle.is_dynamic() {
+            return None;
+        }
+        let (chunk, place) = locate(handle.index());
+        let slots = self.chunks[chunk].load(Acquire);
+        // SAFETY: a published chunk is never freed, and `locate` gives a place within it.
+        (!slots.is_null()).then(|| unsafe { &*slots.add(place) })
+    }
+
+    #[inline(always)]
+    pub(super) fn pin(&'static self, handle: Handle<K>) -> Option<Pinned<K>> {
+        let slot = self.slot(handle)?;
+        let join = |state: u64| (state >> 32 == handle.bits() as u64).then(|| state + 1);
+        if is_shared::<K>() {
+            slot.state.fetch_update(Acquire, Relaxed, join).ok()?;
+        } else {
+            slot.state.store(join(slot.state.load(Acquire))?, Relaxed);
+        }
+        Some(Pinned(slot))
+    }
+
+    pub(super) fn insert(&'static self, object: K::Object) -> Result<Handle<K>> {
+        let identity = K::identity(&object);
+        let mut book = self.book();
+        if let Some(&handle) = identity.and_then(|identity| book.by_identity.get(&identity)) {
+            if handle.is_dynamic() {
+                book.references[handle.index()] += 1;
+            }
+            return Ok(handle);
+        }
+        let handle = match book.vacant.pop() {
+            Some(handle) => handle,
+            None => self.grow(&mut book)?,
+        };
+        book.references[handle.index()] = 1;
+        self.fill(&mut book, handle, object);
+        Ok(handle)
+    }
+
+    fn grow(&self, book: &mut Book<K>) -> Result<Handle<K>> {
+        let handle = Handle::first_at(book.references.len())?;
+        if let (chunk, 0) = locate(handle.index()) {
+            let slots: Vec<_> = (0..FIRST_CHUNK << chunk).map(|_| Slot::new()).collect();
+            self.chunks[chunk].store(slots.leak().as_mut_ptr(), Release);
+        }
+        book.references.push(0);
+        Ok(handle)
+    }
+
+    pub(super) fn define(&'static self, handle: Handle<K>, object: K::Object) {
+        let mut book = self.book();
+        let is_unused = |index: usize| self.reserved[index].state.load(Relaxed) == 0;
+        assert!(reserved_index(handle).is_some_and(is_unused));
+        self.fill(&mut book, handle, object);
+    }
+
+    /// Fills a slot that is new, or was on the vacant list.
+    fn fill(&'static self, book: &mut Book<K>, handle: Handle<K>, object: K::Object) {
+        let slot = self.slot(handle).expect("the table has grown to this slot");
+        if let Some(identity) = K::identity(&object) {
+            book.by_identity.insert(identity, handle);
+        }
+        // SAFETY: the slot has no users and can gain none, and the lock keeps other writers out.
+        unsafe { (*slot.object.get()).write(object) };
+        slot.state.store((handle.bits() as u64) << 32 | 1, Release);
+    }
+
+    pub(super) fn find(&self, identity: usize) -> Option<Handle<K>> {
+        self.book().by_identity.get(&identity).copied()
+    }
+
+    pub(super) fn references(&'static self, handle: Handle<K>) -> usize {
+        self.pin(handle).map_or(0, |_pinned| self.book().references[handle.index()])
+    }
+
+    /// Drops one of the program's references. Returns whether the handle was valid.
+    pub(super) fn remove(&'static self, handle: Handle<K>) -> bool {
+        let mut book = self.book();
+        let holds_handle = |slot: &&Slot<K>| slot.state.load(Acquire) >> 32 == handle.bits() as u64;
+        let Some(slot) = self.slot(handle).filter(holds_handle) else {
+            return false;
+        };
+        if handle.is_dynamic() {
+            book.references[handle.index()] -= 1;
+            if book.references[handle.index()] > 0 {
+                return true;
+            }
+        }
+        slot.state.fetch_or(FREED, Relaxed);
+        let own_use = Pinned(slot);
+        if let Some(identity) = K::identity(own_use.object()) {
+            book.by_identity.remove(&identity);
+        }
+        drop(book);
+        drop(own_use);
+        true
+    }
+}
+
+impl<K: Objects> Slot<K> {
+    const fn new() -> Self {
+        Self {
+            state: AtomicU64::new(0),
+            object: UnsafeCell::new(MaybeUninit::uninit()),
+        }
+    }
+}
+
+#[inline(always)]
+fn is_shared<K: Objects>() -> bool {
+    true
+}
+
+/// One use of a slot.
+pub(super) struct Pinned<K: Objects>(&'static Slot<K>);
+
+impl<K: Objects> Pinned<K> {
+    #[inline(always)]
+    pub(super) fn object(&self) -> &K::Object {
+        // SAFETY: this is a user, so the object is initialised and nobody writes it.
+        unsafe { (*self.0.object.get()).assume_init_ref() }
+    }
+
+    /// # Safety
+    /// The caller was the slot's last user.
+    #[cold]
+    #[inline(never)]
+    unsafe fn vacate(slot: &Slot<K>) {
+        let handle = Handle::<K>::from_bits(((slot.state.load(Relaxed) & !FREED) >> 32) as usize);
+        // SAFETY: the object is still initialised, and the slot is not yet on the vacant list.
+        let object = unsafe { (*slot.object.get()).assume_init_read() };
+        if handle.is_dynamic() {
+            K::table().book().vacant.push(handle.successor());
+        }
+        drop(object);
+    }
+}
+
+impl<K: Objects> Drop for Pinned<K> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let state = &self.0.state;
+        let left = if is_shared::<K>() {
+            state.fetch_sub(1, AcqRel) - 1
+        } else {
+            let left = state.load(Relaxed) - 1;
+            state.store(left, Relaxed);
+            left
+        };
+        if left as u32 == 0 {
+            // SAFETY: no user is left, the table included, so the handle is freed and none can come.
+            unsafe { Self::vacate(self.0) };
+        }
+    }
+}

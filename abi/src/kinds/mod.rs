@@ -1,0 +1,1 @@
+//! Says for each kind of handle which objects it stands for.
