@@ -51,7 +51,8 @@ fn check_address(address: usize, label: Label) -> Result<()> {
 
 #[inline]
 fn length(len: i64, label: Label) -> Result<usize> {
-    usize::try_from(len).map_err(|_| error!(Count, "`{}` cannot have {len} elements", { label.name }))
+    usize::try_from(len)
+        .map_err(|_| error!(Count, "`{}` cannot have {len} elements", { label.name }))
 }
 
 impl<T> FromC<(*const T, i64)> for &[T] {
@@ -72,8 +73,14 @@ impl<T: Integer> FromC<*const T> for Integers {
     #[inline]
     unsafe fn from_c(raw: *const T, label: Label) -> Result<Self> {
         Ok(match size_of::<T>() {
-            4 => Self::Int(Array { start: raw.cast(), label }),
-            _ => Self::Large(Array { start: raw.cast(), label }),
+            4 => Self::Int(Array {
+                start: raw.cast(),
+                label,
+            }),
+            _ => Self::Large(Array {
+                start: raw.cast(),
+                label,
+            }),
         })
     }
 }

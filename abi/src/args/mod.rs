@@ -1,6 +1,7 @@
 //! Turns the arguments of a C call into safe values. The crate's front page lists the conversions.
 
 mod array;
+mod buffer;
 mod number;
 mod out;
 mod string;
@@ -8,6 +9,7 @@ mod string;
 use muster::{Error, ErrorClass, Result};
 
 pub use array::{Array, Integers, OutArray};
+pub use buffer::Buffer;
 pub use out::{Out, OutCount};
 pub use string::OutString;
 
@@ -68,5 +70,8 @@ fn null(name: &str) -> Error {
 #[cold]
 #[inline(never)]
 fn negative(name: &str, class: ErrorClass, value: i64) -> Error {
-    Error::new(class, format!("`{name}` must not be negative, but is {value}"))
+    Error::new(
+        class,
+        format!("`{name}` must not be negative, but is {value}"),
+    )
 }

@@ -120,7 +120,10 @@ impl OutCount {
     pub fn set(self, value: impl TryInto<i64>) -> Result<()> {
         self.try_set(value).ok_or_else(|| {
             let name = self.label.name;
-            error!(ValueTooLarge, "`{name}` does not fit its type; use the call's _c form")
+            error!(
+                ValueTooLarge,
+                "`{name}` does not fit its type; use the call's _c form"
+            )
         })
     }
 

@@ -46,3 +46,11 @@ fn ask_clock(question: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec
 pub(crate) fn pcontrol() -> Result<()> {
     Ok(())
 }
+
+pub(crate) fn aint_add(base: isize, disp: isize) -> isize {
+    base.wrapping_add(disp)
+}
+
+pub(crate) fn aint_diff(addr1: isize, addr2: isize) -> isize {
+    addr1.wrapping_sub(addr2)
+}

@@ -105,7 +105,10 @@ impl<K: Kind> Handle<K> {
         const LIMIT: usize = 1 << INDEX_BITS;
         if index >= LIMIT {
             let name = K::NAME;
-            return Err(error!(NoMem, "{LIMIT} {name} handles are in use; free some"));
+            return Err(error!(
+                NoMem,
+                "{LIMIT} {name} handles are in use; free some"
+            ));
         }
         Ok(Self::from_bits(K::TAG << KIND_SHIFT | index))
     }

@@ -62,7 +62,10 @@ pub(super) fn reserved_index<K: Kind>(handle: Handle<K>) -> Option<usize> {
 fn locate(index: usize) -> (usize, usize) {
     let shifted = index + FIRST_CHUNK;
     let order = shifted.ilog2();
-    ((order - FIRST_CHUNK.ilog2()) as usize, shifted - (1 << order))
+    (
+        (order - FIRST_CHUNK.ilog2()) as usize,
+        shifted - (1 << order),
+    )
 }
 
 impl<K: Objects> Table<K> {
@@ -160,7 +163,8 @@ impl<K: Objects> Table<K> {
     }
 
     pub(super) fn references(&'static self, handle: Handle<K>) -> usize {
-        self.pin(handle).map_or(0, |_pinned| self.book().references[handle.index()])
+        self.pin(handle)
+            .map_or(0, |_pinned| self.book().references[handle.index()])
     }
 
     /// Drops one of the program's references. Returns whether the handle was valid.

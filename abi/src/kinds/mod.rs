@@ -1,1 +1,3 @@
 //! Says for each kind of handle which objects it stands for.
+
+mod datatype;

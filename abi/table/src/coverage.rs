@@ -18,7 +18,10 @@ pub fn coverage(implementations: &Implementations) -> String {
             implemented += covered;
             total += functions.len();
         }
-        rows += &format!("| {chapter} | {covered} | {} |\n", functions.len() - covered);
+        rows += &format!(
+            "| {chapter} | {covered} | {} |\n",
+            functions.len() - covered
+        );
         lists += &format!("\n## {chapter}\n");
         for (title, wanted) in [("Implemented", true), ("Missing", false)] {
             let names: Vec<_> = (functions.iter())

@@ -46,7 +46,11 @@ fn missing(function: &Function) -> String {
         // The standard keeps the tool interface away from error handlers.
         return "MPI_T_ERR_NOT_SUPPORTED".to_owned();
     }
-    format!("unsupported(\"MPI_{}\", {})", function.name, blame(function))
+    format!(
+        "unsupported(\"MPI_{}\", {})",
+        function.name,
+        blame(function)
+    )
 }
 
 fn implemented(
@@ -66,7 +70,10 @@ fn implemented(
     if !can_fail {
         return Ok(format!("{path}({})", arguments.join(", ")));
     }
-    let arguments: String = arguments.iter().map(|a| format!("\n        {a},")).collect();
+    let arguments: String = arguments
+        .iter()
+        .map(|a| format!("\n        {a},"))
+        .collect();
     Ok(format!(
         "enter(\"MPI_{}\", {}, move || unsafe {{ Ok({path}({arguments}\n    )?) }})",
         function.name,
@@ -135,7 +142,10 @@ fn argument(function: &Function, parameter: &Parameter, rust_type: &str) -> Stri
         },
         _ => (*name).to_owned(),
     };
-    let label = format!("Label::new(\"{name}\", ErrorClass::{})", meaning.error_class);
+    let label = format!(
+        "Label::new(\"{name}\", ErrorClass::{})",
+        meaning.error_class
+    );
     let converted = format!("FromC::from_c({raw}, {label})?");
     let is_large_only = rust_type.starts_with("Option<") && meaning.large_type.is_some();
     if is_large_only && meaning.family != Family::Callback {

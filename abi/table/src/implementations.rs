@@ -68,7 +68,8 @@ impl Implementations {
                 self.definitions.insert(name.to_owned(), definition);
             } else if let Some((name, target)) = alias(item) {
                 let target = target.to_owned();
-                self.aliases.insert(name.to_owned(), Alias { module, target });
+                self.aliases
+                    .insert(name.to_owned(), Alias { module, target });
             }
         }
     }

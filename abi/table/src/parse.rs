@@ -89,8 +89,8 @@ fn functions(file: Text, known: &[Meaning]) -> Vec<Function> {
     for (chapter, line) in lines(file) {
         let plain = function(chapter, line, known, false);
         let widens = |parameter: &Parameter| parameter.meaning.large_type.is_some();
-        let large = (plain.parameters.iter().any(widens))
-            .then(|| function(chapter, line, known, true));
+        let large =
+            (plain.parameters.iter().any(widens)).then(|| function(chapter, line, known, true));
         all.push(plain);
         all.extend(large);
     }
