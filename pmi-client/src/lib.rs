@@ -1,1 +1,32 @@
-//! A blocking PMI-1 client with group fences.
+//! A PMI-1 client for Muster's server, Hydra and any other that speaks PMI 1.1 or 1.2.
+//!
+//! ```no_run
+//! use muster_pmi_client::{Client, Members};
+//!
+//! # fn main() -> muster_pmi_client::Result<()> {
+//! let Some(pmi) = Client::from_env()? else { return Ok(()) };
+//! pmi.put(&format!("address-{}", pmi.rank()), "127.0.0.1:4000")?;
+//! pmi.barrier(Members::World, None)?;
+//! let first = pmi.get("address-0")?;
+//! pmi.finalize()
+//! # }
+//! ```
+//!
+//! `environment` finds the server, `handshake` learns the job, and `link` shares the one `socket`
+//! among threads. `client`, `barrier` and `fence` are the calls. The crate starts no thread.
+
+mod barrier;
+mod client;
+mod environment;
+mod error;
+mod fence;
+mod handshake;
+mod link;
+mod socket;
+
+pub use barrier::{Members, Ticket};
+pub use client::Client;
+pub use error::{Error, Result, TextKind};
+pub use fence::{FenceOptions, Process};
+pub use handshake::Limits;
+pub use muster_pmi_wire::{NodeMap, Spawn, SpawnCommand};

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use muster_pmi_wire::{
     BarrierFailure, Group, LineBuffer, NodeMap, Outcome, PROCESS_MAPPING_KEY, RESERVED_KEY_PREFIX,
-    RankSet, Reply, Request, Scope, SpawnBlock, WireError, limits,
+    RankSet, Reply, Request, Scope, SpawnBlock, WireError, is_phrase, limits,
 };
 
 use crate::action::Actions;
@@ -19,6 +19,9 @@ use crate::{Action, ConnectionId, Failure, Stage};
 
 /// Lists, in order of death, the ranks that exited without `finalize`.
 const DEAD_PROCESSES_KEY: &str = "PMI_dead_processes";
+
+/// Only MPICH and its relatives ask for this key.
+const MPICH_TOPOLOGY_KEY: &str = "PMI_hwloc_xmlfile";
 
 /// The job that a [`Server`] serves.
 #[derive(Clone, Debug)]
@@ -62,6 +65,7 @@ pub struct Server {
     dead_processes: String,
     barriers: Barriers,
     has_stranded: bool,
+    has_met_mpich: bool,
     actions: Actions,
 }
 
@@ -80,9 +84,18 @@ impl Server {
             dead_processes: String::new(),
             barriers: Barriers::new(size as u32),
             has_stranded: false,
+            has_met_mpich: false,
             actions: Actions::default(),
             config,
         }
+    }
+
+    /// Stores a value before the ranks start. Unlike theirs, its key may start with `PMI_`.
+    pub fn preset(&mut self, key: &str, value: &str) -> Result<(), &'static str> {
+        if !is_phrase(value) {
+            return Err("invalid_value");
+        }
+        self.values.put(key, value)
     }
 
     /// Registers the socket that `rank` inherits as `PMI_FD`.
@@ -154,6 +167,12 @@ impl Server {
     /// If `rank` is in a barrier, the members that have not arrived.
     pub fn waiting_for(&self, rank: u32) -> Option<RankSet> {
         Some(self.barriers.missing_for(rank)).filter(|missing| !missing.is_empty())
+    }
+
+    /// Whether a client is an MPICH. On one node that waits for every rank in shared memory, with no
+    /// barrier here, so a rank that exits uninitialized hangs the job unless the launcher ends it.
+    pub fn expects_every_rank(&self) -> bool {
+        self.has_met_mpich
     }
 
     fn size(&self) -> u32 {
@@ -250,7 +269,10 @@ impl Server {
             Request::Get { key, .. } => Reply::Get(match key {
                 PROCESS_MAPPING_KEY => self.process_mapping.as_deref().ok_or("not_found"),
                 DEAD_PROCESSES_KEY => Ok(first_items(&self.dead_processes)),
-                _ => self.values.get(key),
+                _ => {
+                    self.has_met_mpich |= key == MPICH_TOPOLOGY_KEY;
+                    self.values.get(key)
+                }
             }),
             Request::BarrierIn {
                 group,
@@ -376,22 +398,25 @@ impl Server {
             } = arrival;
             let is_open = reading == Some(connection) || self.connections.contains_key(&connection);
             match outcome {
-                Err(BarrierFailure::MemberLost(rank)) if !fallible => {
-                    if !self.barriers.has_exited(waiter) && !self.has_stranded {
-                        self.has_stranded = true;
-                        let stage = self.stage(rank);
-                        self.actions.push(Action::Fail(Failure::Stranded {
-                            rank,
-                            stage,
-                            waiter,
-                        }));
-                    }
-                }
+                Err(BarrierFailure::MemberLost(rank)) if !fallible => self.strand(waiter, rank),
                 _ if is_open => self
                     .actions
                     .reply(connection, &Reply::BarrierOut { tag, outcome }),
                 _ => {}
             }
+        }
+    }
+
+    /// Fails the job once, however many wait, unless the waiter is gone too.
+    fn strand(&mut self, waiter: u32, rank: u32) {
+        if !self.barriers.has_exited(waiter) && !self.has_stranded {
+            self.has_stranded = true;
+            let stage = self.stage(rank);
+            self.actions.push(Action::Fail(Failure::Stranded {
+                rank,
+                stage,
+                waiter,
+            }));
         }
     }
 }
