@@ -89,6 +89,8 @@ macro_rules! predefined_types {
     (@spell $name:ident $spelling:literal) => { $spelling };
 }
 
+// Beyond the standard, but as in other MPIs, `CHAR`, `AINT`, `COUNT` and `OFFSET` are C integers.
+//
 // name = code, family, format, size, size in external32
 predefined_types! {
     AINT = 0x201, CInteger, Signed, 8, 8;
@@ -115,7 +117,7 @@ predefined_types! {
     COMPLEX = 0x21b, Complex, Ieee, 8, 8;
     DOUBLE_PRECISION = 0x21c, Floating, Ieee, 8, 8;
     DOUBLE_COMPLEX = 0x21d, Complex, Ieee, 16, 16;
-    CHARACTER = 0x21e, FortranInteger, Signed, 1, 1;
+    CHARACTER = 0x21e, Opaque, Unsigned, 1, 1;
     LONG_DOUBLE = 0x220, Floating, LongDouble, 16, 16;
     C_LONG_DOUBLE_COMPLEX = 0x224, Complex, LongDouble, 32, 32;
     CXX_LONG_DOUBLE_COMPLEX = 0x225, Complex, LongDouble, 32, 32;

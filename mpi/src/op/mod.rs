@@ -8,6 +8,8 @@
 mod kernel;
 mod scalar;
 mod select;
+#[cfg(test)]
+mod tests;
 pub(crate) mod wide;
 
 pub use kernel::Kernel;
