@@ -2,21 +2,40 @@
 
 mod attribute;
 mod buffer;
+mod context_id;
 pub mod datatype;
+mod engine;
 mod error;
+mod exclusive;
 mod group;
 mod info;
+mod job;
 mod lock;
 mod op;
+mod p2p;
 mod process;
+pub mod progress;
+mod request;
+#[doc(hidden)]
+pub mod runtime;
+mod status;
+mod task;
 
 pub use attribute::{AttributeKey, Attributes};
 pub use buffer::{RecvBuffer, Scratch, SendBuffer};
+pub use context_id::ContextId;
 pub use datatype::Datatype;
+pub use engine::SendMode;
 pub use error::{Error, ErrorClass, Result};
+#[doc(hidden)]
+pub use exclusive::{Exclusive, is_multithreaded};
 pub use group::{Group, RankRange, Similarity};
 pub use info::Info;
 #[doc(hidden)]
 pub use lock::lock;
 pub use op::{Kernel, Op};
+pub use p2p::{Channel, Message, SendPool};
 pub use process::{ProcessId, WorldId};
+pub use request::{PersistentRequest, Request};
+pub use runtime::{Runtime, ThreadLevel};
+pub use status::{ANY_SOURCE, ANY_TAG, PROC_NULL, Status, TAG_UB};

@@ -242,6 +242,16 @@ impl Client {
             .ask(&Request::Finalize, pick!(Reply::FinalizeAck => ()))
     }
 
+    /// Whether the server goes on serving after [`Client::finalize`], as Muster's does.
+    pub fn can_restart(&self) -> bool {
+        self.job.dialect == Dialect::Muster
+    }
+
+    /// Takes [`Client::finalize`] back, where [`Client::can_restart`] allows.
+    pub fn restart(&self) -> Result<()> {
+        handshake::init(&mut self.link.turn()).map(drop)
+    }
+
     /// PMI-1 escapes nothing, so text that would arrive changed is refused.
     fn check(&self, kind: TextKind, text: &str) -> Result<()> {
         let is_key = kind == TextKind::Key;

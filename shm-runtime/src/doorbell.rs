@@ -231,7 +231,7 @@ fn receive_datagram(socket: &UnixDatagram) -> Option<Received> {
             if control.cmsg_type == libc::SCM_CREDENTIALS {
                 received.user = Some(content.cast::<libc::ucred>().read_unaligned().uid);
             } else if control.cmsg_type == libc::SCM_RIGHTS {
-                let bytes = control.cmsg_len as usize - libc::CMSG_LEN(0) as usize;
+                let bytes = control.cmsg_len - libc::CMSG_LEN(0) as usize;
                 for index in 0..bytes / size_of::<RawFd>() {
                     let descriptor = content.cast::<RawFd>().add(index).read_unaligned();
                     received.descriptor = Some(OwnedFd::from_raw_fd(descriptor));

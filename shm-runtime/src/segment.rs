@@ -1,6 +1,7 @@
 //! Anonymous shared memory that other processes open through `/proc/PID/fd`.
 
 use std::ffi::CString;
+use std::fmt;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
@@ -29,6 +30,20 @@ impl Address {
         std::array::from_fn(|at| words[at / 8][at % 8])
     }
 
+    /// Reads what `to_string` writes.
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut numbers = text
+            .split('.')
+            .map(|word| u64::from_str_radix(word, 16).ok());
+        let mut next = || numbers.next().flatten();
+        Some(Self {
+            pid: next()?.try_into().ok()?,
+            descriptor: next()?.try_into().ok()?,
+            nonce: next()?,
+            len: next()?,
+        })
+    }
+
     /// The inverse of [`Address::to_bytes`]. Opening checks the result.
     pub fn from_bytes(bytes: [u8; Self::BYTES]) -> Self {
         let word = |index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
@@ -38,6 +53,19 @@ impl Address {
             nonce: word(1),
             len: word(2),
         }
+    }
+}
+
+/// One word of hexadecimal numbers, fit for a PMI value.
+impl fmt::Display for Address {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            pid,
+            descriptor,
+            nonce,
+            len,
+        } = self;
+        write!(formatter, "{pid:x}.{descriptor:x}.{nonce:x}.{len:x}")
     }
 }
 

@@ -12,6 +12,7 @@ use crate::{Datatype, Result, error};
 use region::Region;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::ptr;
 
 /// Bytes that go from one scattered buffer to another pass through this much of the stack.
@@ -181,6 +182,28 @@ impl<'a> RecvBuffer<'a> {
     pub fn unpack(&mut self, offset: usize, from: &[u8]) {
         // SAFETY: a receive buffer is writable and exclusive, so `from` is other memory.
         unsafe { self.0.write(offset, from.as_ptr(), from.len()) }
+    }
+
+    /// Stores the packed bytes of `range`, which `source` writes, unless it says that it cannot.
+    /// Contiguous data may be overwritten even then.
+    pub(crate) fn fill(
+        &mut self,
+        range: Range<usize>,
+        source: impl FnOnce(&mut [u8]) -> bool,
+    ) -> bool {
+        assert!(range.start < range.end && range.end <= self.len());
+        if let Some(start) = self.contiguous() {
+            // SAFETY: the range is inside the buffer, which is writable and exclusive.
+            return source(unsafe {
+                std::slice::from_raw_parts_mut(start.add(range.start), range.len())
+            });
+        }
+        let mut stage = vec![0; range.len()];
+        let is_filled = source(&mut stage);
+        if is_filled {
+            self.unpack(range.start, &stage);
+        }
+        is_filled
     }
 
     /// Receives `source` as a message: what fits is stored, and any more is an error.

@@ -1,0 +1,130 @@
+//! The matching contexts of this process, found by id or by index.
+
+use std::ops::{Index, IndexMut};
+
+use muster_shm::Header;
+use rustc_hash::FxHashMap;
+
+use super::matching::Matcher;
+use super::{Arrival, Engine, OperationId, PeerId};
+use crate::{ContextId, Result, error};
+
+/// A context's place in this process's table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ContextIndex(u32);
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Stage {
+    /// Messages came before this process opened the context.
+    #[default]
+    Early,
+    Open,
+    /// Kept for its unmatched receives, or for messages that their senders may yet recall.
+    Closed,
+}
+
+#[derive(Default)]
+pub(super) struct Context {
+    id: u64,
+    stage: Stage,
+    pub matcher: Matcher<OperationId, Arrival>,
+    /// By rank: the peers that have been sent to.
+    pub routes: Vec<Option<PeerId>>,
+}
+
+#[derive(Default)]
+pub(super) struct Contexts {
+    table: Vec<Context>,
+    free: Vec<ContextIndex>,
+    by_id: FxHashMap<u64, ContextIndex>,
+    latest: Option<(u64, ContextIndex)>,
+}
+
+impl Contexts {
+    pub fn find(&self, id: u64) -> Option<ContextIndex> {
+        self.by_id.get(&id).copied()
+    }
+
+    #[inline]
+    pub fn find_or_add(&mut self, id: u64) -> ContextIndex {
+        match self.latest {
+            Some((latest, index)) if latest == id => index,
+            _ => self.look_up_or_add(id),
+        }
+    }
+
+    #[inline(never)]
+    fn look_up_or_add(&mut self, id: u64) -> ContextIndex {
+        let index = *self.by_id.entry(id).or_insert_with(|| {
+            let index = self.free.pop().unwrap_or_else(|| {
+                self.table.push(Context::default());
+                ContextIndex(self.table.len() as u32 - 1)
+            });
+            self.table[index.0 as usize].id = id;
+            index
+        });
+        self.latest = Some((id, index));
+        index
+    }
+
+    /// Removes the receive that a message with this envelope matches.
+    #[inline]
+    pub fn take_receive(&mut self, envelope: Header) -> Option<OperationId> {
+        let index = self.find_or_add(envelope.context);
+        let matcher = &mut self[index].matcher;
+        let receive = matcher.take_receive(envelope.source, envelope.tag)?;
+        self.tidy(index);
+        Some(receive)
+    }
+
+    /// Forgets a closed context once nothing is queued in it.
+    #[inline]
+    pub fn tidy(&mut self, index: ContextIndex) {
+        let context = &self[index];
+        if context.stage == Stage::Closed && context.matcher.is_empty() {
+            self.remove(index);
+        }
+    }
+
+    #[inline(never)]
+    fn remove(&mut self, index: ContextIndex) {
+        let context = std::mem::take(&mut self[index]);
+        self.by_id.remove(&context.id);
+        self.free.push(index);
+        self.latest = None;
+    }
+}
+
+impl Index<ContextIndex> for Contexts {
+    type Output = Context;
+
+    #[inline]
+    fn index(&self, index: ContextIndex) -> &Context {
+        &self.table[index.0 as usize]
+    }
+}
+
+impl IndexMut<ContextIndex> for Contexts {
+    #[inline]
+    fn index_mut(&mut self, index: ContextIndex) -> &mut Context {
+        &mut self.table[index.0 as usize]
+    }
+}
+
+impl Engine {
+    pub fn open_context(&mut self, id: ContextId) -> Result<ContextIndex> {
+        let index = self.contexts.find_or_add(id.to_bits());
+        let context = &mut self.contexts[index];
+        if context.stage != Stage::Early {
+            let id = id.to_bits();
+            return Err(error!(Intern, "two communicators have the id {id:016x}"));
+        }
+        context.stage = Stage::Open;
+        Ok(index)
+    }
+
+    pub fn close_context(&mut self, index: ContextIndex) {
+        self.contexts[index].stage = Stage::Closed;
+        self.contexts.tidy(index);
+    }
+}

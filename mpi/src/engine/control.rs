@@ -1,0 +1,157 @@
+//! The kinds of packet, and the encoding of those that carry no user data.
+
+use muster_shm::{INLINE_BYTES, Ticket};
+
+use super::OperationId;
+use crate::{ProcessId, WorldId};
+
+/// A whole message.
+pub(super) const EAGER: u8 = 0;
+/// The next part of an accepted message. The header's context is the receive's id.
+pub(super) const STREAM: u8 = 1;
+const ANNOUNCE: u8 = 2;
+const ACCEPT: u8 = 3;
+const FETCHED: u8 = 4;
+const RECALL: u8 = 5;
+const RECALL_ANSWER: u8 = 6;
+
+/// Stands for a message whose data is still with the sender.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Announcement {
+    pub sender: ProcessId,
+    pub send: OperationId,
+    pub bytes: usize,
+    /// Where the data lies in the sender's memory, or 0 if it is not in one piece.
+    pub address: u64,
+}
+
+/// `Announce` and `Recall` travel under the message's envelope; the others ignore theirs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Control {
+    Announce(Announcement),
+    /// The message is matched: stream its first `bytes`.
+    Accept {
+        send: OperationId,
+        receive: OperationId,
+        bytes: usize,
+    },
+    /// The receiver has fetched what was missing: stop streaming.
+    Fetched {
+        send: OperationId,
+    },
+    /// Drop the message that came with `ticket`, if it is unmatched.
+    Recall {
+        sender: ProcessId,
+        send: OperationId,
+        ticket: Ticket,
+    },
+    RecallAnswer {
+        send: OperationId,
+        dropped: bool,
+    },
+}
+
+impl Control {
+    /// The packet's kind and payload.
+    pub fn encode(self) -> (u8, [u8; INLINE_BYTES]) {
+        let (kind, words) = match self {
+            Self::Announce(Announcement {
+                sender: ProcessId { world, rank },
+                send,
+                bytes,
+                address,
+            }) => (
+                ANNOUNCE,
+                [send.0, bytes as u64, address, world.0, rank.into()],
+            ),
+            Self::Accept {
+                send,
+                receive,
+                bytes,
+            } => (ACCEPT, [send.0, bytes as u64, receive.0, 0, 0]),
+            Self::Fetched { send } => (FETCHED, [send.0, 0, 0, 0, 0]),
+            Self::Recall {
+                sender: ProcessId { world, rank },
+                send,
+                ticket,
+            } => (RECALL, [send.0, ticket.into(), 0, world.0, rank.into()]),
+            Self::RecallAnswer { send, dropped } => {
+                (RECALL_ANSWER, [send.0, dropped.into(), 0, 0, 0])
+            }
+        };
+        let mut payload = [0; INLINE_BYTES];
+        payload.copy_from_slice(words.map(u64::to_le_bytes).as_flattened());
+        (kind, payload)
+    }
+
+    pub fn decode(kind: u8, payload: &[u8]) -> Option<Self> {
+        let words: [[u8; 8]; 5] = payload.as_chunks().0.try_into().ok()?;
+        let [send, first, second, world, rank] = words.map(u64::from_le_bytes);
+        let send = OperationId(send);
+        let sender = ProcessId {
+            world: WorldId(world),
+            rank: rank as u32,
+        };
+        Some(match kind {
+            ANNOUNCE => Self::Announce(Announcement {
+                sender,
+                send,
+                bytes: first as usize,
+                address: second,
+            }),
+            ACCEPT => Self::Accept {
+                send,
+                receive: OperationId(second),
+                bytes: first as usize,
+            },
+            FETCHED => Self::Fetched { send },
+            RECALL => Self::Recall {
+                sender,
+                send,
+                ticket: first as Ticket,
+            },
+            RECALL_ANSWER => Self::RecallAnswer {
+                send,
+                dropped: first != 0,
+            },
+            _ => return None,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_control_packet_survives_encoding() {
+        let (send, receive) = (OperationId(1 << 40 | 7), OperationId(u64::MAX));
+        let (world, rank, bytes, ticket) = (WorldId(u64::MAX - 1), u32::MAX, 5 << 32, u32::MAX - 2);
+        let sender = ProcessId { world, rank };
+        let address = 0x7fff_1234_5678;
+        let dropped = true;
+        for control in [
+            Control::Announce(Announcement {
+                sender,
+                send,
+                bytes,
+                address,
+            }),
+            Control::Accept {
+                send,
+                receive,
+                bytes,
+            },
+            Control::Fetched { send },
+            Control::Recall {
+                sender,
+                send,
+                ticket,
+            },
+            Control::RecallAnswer { send, dropped },
+        ] {
+            let (kind, payload) = control.encode();
+            assert_eq!(Control::decode(kind, &payload), Some(control));
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Pairs messages with receives in one context, by the order rules of MPI-5.0 section 3.5.
+//!
+//! Each source has a lane of two FIFOs: receives that name it, and its messages that came early.
+//! Receives from any source have a FIFO of their own. Entries are numbered as they come, so the
+//! oldest candidate among several FIFOs is known. Nothing here touches memory of a message.
+
+mod queue;
+#[cfg(test)]
+mod tests;
+
+use crate::ANY_SOURCE;
+use queue::{Found, Queue};
+
+struct Lane<Receive, Message> {
+    receives: Queue<Receive>,
+    messages: Queue<Message>,
+    /// Whether the lane is in `Matcher::occupied`.
+    is_listed: bool,
+}
+
+pub(super) struct Matcher<Receive, Message> {
+    /// By source. A lane is made on first use.
+    lanes: Vec<Option<Box<Lane<Receive, Message>>>>,
+    wildcards: Queue<Receive>,
+    /// The sources that may have messages, so that a wildcard need not visit every lane.
+    occupied: Vec<u32>,
+    next_order: u64,
+    receives: usize,
+    messages: usize,
+}
+
+impl<Receive, Message> Default for Matcher<Receive, Message> {
+    fn default() -> Self {
+        Self {
+            lanes: Vec::new(),
+            wildcards: Queue::default(),
+            occupied: Vec::new(),
+            next_order: 0,
+            receives: 0,
+            messages: 0,
+        }
+    }
+}
+
+impl<Receive, Message> Matcher<Receive, Message> {
+    #[inline]
+    pub fn has_receives(&self) -> bool {
+        self.receives != 0
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.receives == 0 && self.messages == 0
+    }
+
+    #[inline]
+    fn lane(&mut self, source: u32) -> Option<&mut Lane<Receive, Message>> {
+        self.lanes.get_mut(source as usize)?.as_deref_mut()
+    }
+
+    #[inline]
+    fn lane_or_new(&mut self, source: u32) -> &mut Lane<Receive, Message> {
+        let source = source as usize;
+        if source >= self.lanes.len() {
+            self.lanes.resize_with(source + 1, || None);
+        }
+        self.lanes[source].get_or_insert_with(|| {
+            Box::new(Lane {
+                receives: Queue::default(),
+                messages: Queue::default(),
+                is_listed: false,
+            })
+        })
+    }
+
+    #[inline]
+    fn next_order(&mut self) -> u64 {
+        self.next_order += 1;
+        self.next_order
+    }
+
+    /// Queues a receive for which [`Matcher::take_message`] found nothing.
+    #[inline]
+    pub fn add_receive(&mut self, source: i32, tag: i32, receive: Receive) {
+        let order = self.next_order();
+        self.receives += 1;
+        self.receives_from(source).push(order, tag, receive);
+    }
+
+    #[inline]
+    fn receives_from(&mut self, source: i32) -> &mut Queue<Receive> {
+        match source {
+            ANY_SOURCE => &mut self.wildcards,
+            _ => &mut self.lane_or_new(source.cast_unsigned()).receives,
+        }
+    }
+
+    /// Queues a message for which [`Matcher::take_receive`] found nothing.
+    pub fn add_message(&mut self, source: u32, tag: i32, message: Message) {
+        let order = self.next_order();
+        self.messages += 1;
+        let lane = self.lane_or_new(source);
+        lane.messages.push(order, tag, message);
+        if !std::mem::replace(&mut lane.is_listed, true) {
+            self.occupied.push(source);
+        }
+    }
+
+    /// Removes the oldest receive that accepts a message from `source` with `tag`.
+    #[inline]
+    pub fn take_receive(&mut self, source: u32, tag: i32) -> Option<Receive> {
+        let wildcard = self.wildcards.find_wanting(tag);
+        let lane = self.lane(source);
+        let named = lane.and_then(|lane| Some((lane.receives.find_wanting(tag)?, lane)));
+        let receive = match named {
+            Some((found, lane)) if wildcard.is_none_or(|other| found < other) => {
+                lane.receives.take(found)
+            }
+            _ => self.wildcards.take(wildcard?),
+        };
+        self.receives -= 1;
+        receive
+    }
+
+    /// Removes the oldest message that a receive from `source` with `tag` accepts.
+    #[inline]
+    pub fn take_message(&mut self, source: i32, tag: i32) -> Option<Message> {
+        if self.messages == 0 {
+            return None;
+        }
+        let (source, found) = self.find_message(source, tag)?;
+        self.messages -= 1;
+        self.lane(source)?.messages.take(found)
+    }
+
+    #[inline]
+    pub fn has_message(&mut self, source: i32, tag: i32) -> bool {
+        self.messages != 0 && self.find_message(source, tag).is_some()
+    }
+
+    /// The message that [`Matcher::take_message`] would remove.
+    pub fn peek_message(&mut self, source: i32, tag: i32) -> Option<&Message> {
+        let (source, found) = self.find_message(source, tag)?;
+        self.lane(source)?.messages.get(found)
+    }
+
+    fn find_message(&mut self, source: i32, tag: i32) -> Option<(u32, Found)> {
+        if source != ANY_SOURCE {
+            let source = source.cast_unsigned();
+            return Some((source, self.lane(source)?.messages.find_wanted_by(tag)?));
+        }
+        let mut oldest: Option<(u32, Found)> = None;
+        self.occupied.retain(|&source| {
+            let Some(lane) = &mut self.lanes[source as usize] else {
+                return false;
+            };
+            if let Some(found) = lane.messages.find_wanted_by(tag)
+                && oldest.is_none_or(|(_, other)| found < other)
+            {
+                oldest = Some((source, found));
+            }
+            lane.is_listed = !lane.messages.is_empty();
+            lane.is_listed
+        });
+        oldest
+    }
+
+    /// Removes one particular receive, if it is still unmatched.
+    pub fn withdraw_receive(&mut self, source: i32, is_it: impl Fn(&Receive) -> bool) -> bool {
+        let was_there = self.receives_from(source).take_where(is_it).is_some();
+        self.receives -= usize::from(was_there);
+        was_there
+    }
+
+    /// Removes one particular message, if it is still unmatched.
+    pub fn withdraw_message(&mut self, source: u32, is_it: impl Fn(&Message) -> bool) -> bool {
+        let lane = self.lane(source);
+        let was_there = lane.is_some_and(|lane| lane.messages.take_where(is_it).is_some());
+        self.messages -= usize::from(was_there);
+        was_there
+    }
+}

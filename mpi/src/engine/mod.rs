@@ -1,0 +1,116 @@
+//! Moves messages between processes. There is one engine per process, whatever its sessions.
+//!
+//! - A message of up to 64 KiB is written straight into the receiver's inbox, and the send is
+//!   over. If no receive is waiting, the receiver keeps a copy.
+//! - A longer or synchronous one is only *announced*. Once it is matched the receiver *accepts*
+//!   it, and the sender streams it through the inbox while the receiver copies it out. If the
+//!   sender is busy outside MPI, the receiver *fetches* the data from the sender's memory.
+//! - What finds no room in an inbox waits in that peer's backlog, in order.
+//!
+//! No method here sleeps or runs a user's callback; `progress` does the waiting.
+
+mod cancel;
+mod contexts;
+mod control;
+mod idle;
+mod matching;
+mod operations;
+mod peers;
+mod receive;
+mod send;
+mod stream;
+
+use muster_shm::{Doorbell, Inbox};
+
+use crate::Exclusive;
+use crate::job::Job;
+pub(crate) use cancel::Receipt;
+pub(crate) use contexts::ContextIndex;
+use contexts::Contexts;
+pub(crate) use operations::OperationId;
+use operations::Operations;
+use peers::{PeerId, Peers};
+pub(crate) use receive::{Arrival, Posted};
+pub(crate) use send::Destination;
+pub use send::SendMode;
+
+static ENGINE: Exclusive<Option<Engine>> = Exclusive::new(None);
+
+pub(crate) struct Engine {
+    job: &'static Job,
+    doorbell: &'static Doorbell,
+    inbox: Inbox,
+    contexts: Contexts,
+    peers: Peers,
+    operations: Operations,
+    /// The message whose further packets come next in the inbox.
+    partial: Option<receive::Partial>,
+    /// The peers that have a backlog.
+    congested: Vec<PeerId>,
+    /// Accepted receives whose data could be fetched.
+    fetchable: Vec<OperationId>,
+    chores: idle::Chores,
+}
+
+/// How much of the inbox one poll takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Drain {
+    /// All of it, so that a probe sees what has been sent.
+    Fully,
+    /// Stops short of copying a message aside, if that can wait: its receive may come next.
+    Lazily,
+}
+
+/// Makes the engine of this process.
+pub(crate) fn start(job: &'static Job, inbox: Inbox) {
+    let engine = Engine {
+        job,
+        doorbell: job.doorbell(),
+        inbox,
+        contexts: Contexts::default(),
+        peers: Peers::default(),
+        operations: Operations::default(),
+        partial: None,
+        congested: Vec::new(),
+        fetchable: Vec::new(),
+        chores: idle::Chores::default(),
+    };
+    ENGINE.with(|place| *place = Some(engine));
+}
+
+/// Runs `action` on the engine, which every channel and request proves to exist.
+#[inline(always)]
+pub(crate) fn with<R>(action: impl FnOnce(&mut Engine) -> R) -> R {
+    ENGINE.with(
+        #[inline(always)]
+        |engine| action(engine.as_mut().expect("no MPI session has been started")),
+    )
+}
+
+/// Like [`with`], for callers that may come before the first session.
+#[inline(always)]
+pub(crate) fn if_started<R>(action: impl FnOnce(&mut Engine) -> R) -> Option<R> {
+    ENGINE.with(|engine| engine.as_mut().map(action))
+}
+
+impl Engine {
+    /// Does what can be done without waiting, and says whether there was anything.
+    #[inline]
+    pub fn poll(&mut self, drain: Drain) -> bool {
+        let mut advanced = false;
+        if self.inbox.has_packet() {
+            self.drain_inbox(drain);
+            advanced = true;
+        }
+        if !self.congested.is_empty() {
+            advanced |= self.flush_backlogs();
+        }
+        advanced
+    }
+
+    /// Whether the process could end now without keeping anything from a peer.
+    pub fn owes_nothing(&self) -> bool {
+        let is_urgent = |peer: &PeerId| self.peers[*peer].has_control_backlog();
+        !self.congested.iter().any(is_urgent) && !self.operations.has_abandoned_sends()
+    }
+}

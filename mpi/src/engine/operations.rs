@@ -1,0 +1,216 @@
+//! The table of sends and receives that are under way.
+
+use muster_shm::{Header, Ticket};
+
+use super::stream::Inflow;
+use super::{ContextIndex, PeerId, Receipt, SendMode};
+use crate::{RecvBuffer, SendBuffer, Status};
+
+/// Names an operation, also to its peer. Packets can outlive the operation that they concern, so
+/// the id has a generation besides the index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct OperationId(pub(super) u64);
+
+impl OperationId {
+    #[inline]
+    fn index(self) -> usize {
+        self.0 as u32 as usize
+    }
+}
+
+pub(super) struct Send {
+    pub buffer: SendBuffer<'static>,
+    pub peer: PeerId,
+    pub envelope: Header,
+    pub phase: SendPhase,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum SendPhase {
+    /// In the peer's backlog.
+    Queued(SendMode),
+    /// Waits to be accepted.
+    Announced(Ticket),
+    /// The receiver has been asked to drop the message. An eager one is complete either way.
+    Recalled { was_eager: bool },
+    Streaming {
+        receive: OperationId,
+        offset: usize,
+        end: usize,
+    },
+}
+
+pub(super) struct Receive {
+    pub buffer: RecvBuffer<'static>,
+    pub phase: ReceivePhase,
+}
+
+pub(super) enum ReceivePhase {
+    Posted {
+        context: ContextIndex,
+        source: i32,
+    },
+    /// Matched by a message that came first, and about to accept it.
+    Matched,
+    Accepted(Box<Inflow>),
+}
+
+enum State {
+    Free,
+    Send(Send),
+    Receive(Receive),
+    Done(Status),
+    /// An eager send that is over, but can still be recalled.
+    Written(Receipt),
+}
+
+struct Entry {
+    id: OperationId,
+    /// Nobody will collect the status.
+    is_abandoned: bool,
+    state: State,
+}
+
+#[derive(Default)]
+pub(super) struct Operations {
+    entries: Vec<Entry>,
+    free: Vec<u32>,
+    abandoned_sends: usize,
+}
+
+impl Operations {
+    #[inline]
+    fn add(&mut self, state: State) -> OperationId {
+        let index = self
+            .free
+            .pop()
+            .map_or_else(|| self.grow(), |at| at as usize);
+        let entry = &mut self.entries[index];
+        // A free entry owns nothing, so the check for something to drop can be spared.
+        std::mem::forget(std::mem::replace(&mut entry.state, state));
+        entry.id
+    }
+
+    #[cold]
+    fn grow(&mut self) -> usize {
+        self.entries.push(Entry {
+            id: OperationId(self.entries.len() as u64),
+            is_abandoned: false,
+            state: State::Free,
+        });
+        self.entries.len() - 1
+    }
+
+    #[inline]
+    fn remove(&mut self, id: OperationId) -> State {
+        self.free.push(id.index() as u32);
+        let entry = &mut self.entries[id.index()];
+        entry.id.0 = id.0.wrapping_add(1 << 32);
+        entry.is_abandoned = false;
+        std::mem::replace(&mut entry.state, State::Free)
+    }
+
+    #[inline]
+    fn state(&mut self, id: OperationId) -> Option<&mut State> {
+        let entry = self.entries.get_mut(id.index())?;
+        (entry.id == id).then_some(&mut entry.state)
+    }
+
+    pub fn add_send(&mut self, send: Send) -> OperationId {
+        self.add(State::Send(send))
+    }
+
+    #[inline]
+    pub fn add_receive(&mut self, receive: Receive) -> OperationId {
+        self.add(State::Receive(receive))
+    }
+
+    /// The send, unless it is over.
+    pub fn send(&mut self, id: OperationId) -> Option<&mut Send> {
+        match self.state(id)? {
+            State::Send(send) => Some(send),
+            _ => None,
+        }
+    }
+
+    /// The receive, unless it is over.
+    #[inline]
+    pub fn receive(&mut self, id: OperationId) -> Option<&mut Receive> {
+        match self.state(id)? {
+            State::Receive(receive) => Some(receive),
+            _ => None,
+        }
+    }
+
+    pub fn sends(&self) -> impl Iterator<Item = (OperationId, &Send)> {
+        self.entries.iter().filter_map(|entry| match &entry.state {
+            State::Send(send) => Some((entry.id, send)),
+            _ => None,
+        })
+    }
+
+    /// Ends an operation that is under way.
+    #[inline]
+    pub fn complete(&mut self, id: OperationId, status: Status) {
+        self.end(id, State::Done(status));
+    }
+
+    pub fn complete_eager(&mut self, id: OperationId, receipt: Receipt) {
+        self.end(id, State::Written(receipt));
+    }
+
+    /// The receipt, if this is an eager send that is over.
+    pub fn receipt(&mut self, id: OperationId) -> Option<Receipt> {
+        match self.state(id)? {
+            State::Written(receipt) => Some(*receipt),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn end(&mut self, id: OperationId, outcome: State) {
+        let entry = &mut self.entries[id.index()];
+        if !entry.is_abandoned {
+            entry.state = outcome;
+        } else if let State::Send(_) = self.remove(id) {
+            self.abandoned_sends -= 1;
+        }
+    }
+
+    /// Removes the operation if it is over, and gives its status.
+    #[inline]
+    pub fn collect(&mut self, id: OperationId) -> Option<Status> {
+        let status = match &mut self.entries[id.index()].state {
+            State::Done(status) => std::mem::take(status),
+            State::Written(_) => Status::empty(),
+            _ => return None,
+        };
+        std::mem::forget(self.remove(id));
+        Some(status)
+    }
+
+    /// Lets the operation go on, and disappear when it is over.
+    pub fn abandon(&mut self, id: OperationId) {
+        if self.collect(id).is_none() {
+            self.entries[id.index()].is_abandoned = true;
+            self.abandoned_sends += usize::from(self.send(id).is_some());
+        }
+    }
+
+    pub fn has_abandoned_sends(&self) -> bool {
+        self.abandoned_sends != 0
+    }
+}
+
+impl super::Engine {
+    /// The status of the operation if it is over, after which its id means nothing.
+    #[inline]
+    pub fn collect(&mut self, id: OperationId) -> Option<Status> {
+        self.operations.collect(id)
+    }
+
+    /// Lets the operation go on with nobody to collect it.
+    pub fn abandon(&mut self, id: OperationId) {
+        self.operations.abandon(id);
+    }
+}

@@ -1,0 +1,310 @@
+//! Starting receives, and emptying the inbox.
+
+use muster_shm::{Header, INLINE_BYTES, Packet, Ticket};
+
+use super::control::{Announcement, Control, EAGER, STREAM};
+use super::operations::{Receive, ReceivePhase};
+use super::{ContextIndex, Drain, Engine, OperationId};
+use crate::{ANY_SOURCE, ANY_TAG, ContextId, RecvBuffer, Status, error};
+
+/// The most packets that one poll takes: all that an inbox holds, but no endless flood.
+const PACKETS_PER_POLL: usize = 512;
+
+/// A message that has come before its receive.
+#[derive(Debug)]
+pub(crate) struct Arrival {
+    source: u32,
+    tag: i32,
+    pub(super) ticket: Ticket,
+    content: Content,
+}
+
+#[derive(Debug)]
+enum Content {
+    Short(u8, [u8; INLINE_BYTES]),
+    Long(Vec<u8>),
+    Announced(Announcement),
+}
+
+impl Arrival {
+    fn new(envelope: Header, ticket: Ticket, content: Content) -> Self {
+        Self {
+            source: envelope.source,
+            tag: envelope.tag,
+            ticket,
+            content,
+        }
+    }
+
+    /// What a probe reports.
+    pub fn status(&self) -> Status {
+        let bytes = match &self.content {
+            Content::Short(length, _) => usize::from(*length),
+            Content::Long(bytes) => bytes.len(),
+            Content::Announced(announcement) => announcement.bytes,
+        };
+        Status::of_message(self.source.cast_signed(), self.tag, bytes)
+    }
+}
+
+/// An eager message of which only the first packets have been read.
+pub(super) enum Partial {
+    Matched { receive: OperationId, offset: usize },
+    Unmatched { ticket: Ticket, bytes: Vec<u8> },
+}
+
+/// How a receive has started.
+pub(crate) enum Posted {
+    Done(Status),
+    Pending(OperationId),
+}
+
+/// The status of a message of `bytes` that was received into room for `capacity`.
+#[inline]
+pub(super) fn receive_status(source: u32, tag: i32, bytes: usize, capacity: usize) -> Status {
+    let mut status = Status::of_message(source.cast_signed(), tag, bytes.min(capacity));
+    if bytes > capacity {
+        status.error = Some(truncation(source, tag, bytes, capacity));
+    }
+    status
+}
+
+#[cold]
+fn truncation(source: u32, tag: i32, bytes: usize, capacity: usize) -> crate::Error {
+    error!(
+        Truncate,
+        "a message of {bytes} bytes from rank {source} with tag {tag} does not fit in the \
+         receive buffer of {capacity} bytes"
+    )
+}
+
+/// Unpacks as much of `bytes` as has a place in the buffer.
+#[inline(always)]
+fn unpack_fitting(buffer: &mut RecvBuffer<'_>, offset: usize, bytes: &[u8]) {
+    let fitting = bytes.len().min(buffer.len().saturating_sub(offset));
+    if fitting > 0 {
+        buffer.unpack(offset, &bytes[..fitting]);
+    }
+}
+
+impl Engine {
+    /// Waits up to `spins` looks for the next packet, and if that is the wanted message, copies it
+    /// from the inbox with no queue in between. Otherwise the receive must be started as usual.
+    #[inline(always)]
+    pub fn receive_at_once(
+        &mut self,
+        (context, context_id): (ContextIndex, ContextId),
+        buffer: &mut RecvBuffer<'_>,
+        source: i32,
+        tag: i32,
+        mut spins: u32,
+    ) -> Option<Status> {
+        let matcher = &mut self.contexts[context].matcher;
+        if matcher.has_receives() || self.partial.is_some() || !self.congested.is_empty() {
+            return None;
+        }
+        if matcher.has_message(source, tag) {
+            return None;
+        }
+        let packet = loop {
+            if let Some(packet) = self.inbox.peek() {
+                break packet;
+            }
+            spins = spins.checked_sub(1)?;
+            std::hint::spin_loop();
+        };
+        let header = packet.header;
+        let is_wanted = header.kind == EAGER
+            && !packet.continues
+            && header.context == context_id.to_bits()
+            && (header.source.cast_signed() == source || source == ANY_SOURCE)
+            && (header.tag == tag || tag == ANY_TAG);
+        if !is_wanted {
+            return None;
+        }
+        unpack_fitting(buffer, 0, packet.payload);
+        let status = receive_status(
+            header.source,
+            header.tag,
+            packet.payload.len(),
+            buffer.len(),
+        );
+        self.inbox.pop(self.doorbell);
+        Some(status)
+    }
+
+    #[inline]
+    pub fn start_receive(
+        &mut self,
+        context: ContextIndex,
+        buffer: RecvBuffer<'static>,
+        source: i32,
+        tag: i32,
+    ) -> Posted {
+        let matcher = &mut self.contexts[context].matcher;
+        if let Some(arrival) = matcher.take_message(source, tag) {
+            return self.receive_arrival(buffer, arrival);
+        }
+        let phase = ReceivePhase::Posted { context, source };
+        let id = self.operations.add_receive(Receive { buffer, phase });
+        matcher.add_receive(source, tag, id);
+        Posted::Pending(id)
+    }
+
+    /// Receives a message that has already been matched.
+    #[inline(never)]
+    pub fn receive_arrival(&mut self, mut buffer: RecvBuffer<'static>, arrival: Arrival) -> Posted {
+        let Arrival { source, tag, .. } = arrival;
+        let bytes = match &arrival.content {
+            Content::Short(length, bytes) => &bytes[..usize::from(*length)],
+            Content::Long(bytes) => bytes,
+            Content::Announced(announcement) => {
+                let phase = ReceivePhase::Matched;
+                let id = self.operations.add_receive(Receive { buffer, phase });
+                self.accept(id, source, tag, *announcement);
+                return Posted::Pending(id);
+            }
+        };
+        unpack_fitting(&mut buffer, 0, bytes);
+        Posted::Done(receive_status(source, tag, bytes.len(), buffer.len()))
+    }
+
+    pub fn peek_arrival(&mut self, context: ContextIndex, source: i32, tag: i32) -> Option<Status> {
+        let arrival = self.contexts[context].matcher.peek_message(source, tag);
+        arrival.map(Arrival::status)
+    }
+
+    pub fn take_arrival(
+        &mut self,
+        context: ContextIndex,
+        source: i32,
+        tag: i32,
+    ) -> Option<Arrival> {
+        self.contexts[context].matcher.take_message(source, tag)
+    }
+
+    #[inline(never)]
+    pub(super) fn drain_inbox(&mut self, drain: Drain) {
+        for count in 0..PACKETS_PER_POLL {
+            let Some(packet) = self.inbox.peek() else {
+                return;
+            };
+            let (header, ticket) = (packet.header, packet.ticket);
+            match header.kind {
+                EAGER if self.partial.is_some() => self.read_further_packet(),
+                EAGER => match self.contexts.take_receive(header) {
+                    Some(id) => self.partial = self.read_into(id, 0),
+                    None if drain == Drain::Lazily && count > 0 => return,
+                    None => self.set_aside(),
+                },
+                STREAM => self.read_stream(OperationId(header.context)),
+                kind => {
+                    let control = Control::decode(kind, packet.payload);
+                    self.obey(header, ticket, control.expect("the inbox is corrupt"));
+                }
+            }
+            self.inbox.pop(self.doorbell);
+        }
+    }
+
+    /// Copies the current eager packet to its receive, and says what is still to come.
+    #[inline(always)]
+    fn read_into(&mut self, id: OperationId, offset: usize) -> Option<Partial> {
+        let packet = self.inbox.peek()?;
+        let buffer = &mut self.operations.receive(id)?.buffer;
+        unpack_fitting(buffer, offset, packet.payload);
+        let offset = offset + packet.payload.len();
+        if packet.continues {
+            return Some(Partial::Matched {
+                receive: id,
+                offset,
+            });
+        }
+        let Header { source, tag, .. } = packet.header;
+        let status = receive_status(source, tag, offset, buffer.len());
+        self.operations.complete(id, status);
+        None
+    }
+
+    /// Keeps a copy of the current packet, which starts a message that nobody wants yet.
+    #[inline(never)]
+    fn set_aside(&mut self) {
+        let Some(Packet {
+            header,
+            ticket,
+            continues,
+            payload,
+        }) = self.inbox.peek()
+        else {
+            return;
+        };
+        let content = if continues {
+            let bytes = payload.to_vec();
+            self.partial = Some(Partial::Unmatched { ticket, bytes });
+            return;
+        } else if payload.len() <= INLINE_BYTES {
+            let mut bytes = [0; INLINE_BYTES];
+            bytes[..payload.len()].copy_from_slice(payload);
+            Content::Short(payload.len() as u8, bytes)
+        } else {
+            Content::Long(payload.to_vec())
+        };
+        self.keep(header, ticket, content);
+    }
+
+    #[inline(never)]
+    fn read_further_packet(&mut self) {
+        match (self.partial.take(), self.inbox.peek()) {
+            (Some(Partial::Matched { receive, offset }), _) => {
+                self.partial = self.read_into(receive, offset);
+            }
+            (Some(Partial::Unmatched { ticket, mut bytes }), Some(packet)) => {
+                let header = packet.header;
+                // The receive may have been posted since the first packet.
+                if let Some(id) = self.contexts.take_receive(header) {
+                    if let Some(receive) = self.operations.receive(id) {
+                        unpack_fitting(&mut receive.buffer, 0, &bytes);
+                    }
+                    self.partial = self.read_into(id, bytes.len());
+                    return;
+                }
+                bytes.extend_from_slice(packet.payload);
+                if packet.continues {
+                    self.partial = Some(Partial::Unmatched { ticket, bytes });
+                } else {
+                    self.keep(header, ticket, Content::Long(bytes));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn keep(&mut self, envelope: Header, ticket: Ticket, content: Content) {
+        let context = self.contexts.find_or_add(envelope.context);
+        let arrival = Arrival::new(envelope, ticket, content);
+        let matcher = &mut self.contexts[context].matcher;
+        matcher.add_message(envelope.source, envelope.tag, arrival);
+    }
+
+    #[inline(never)]
+    fn obey(&mut self, envelope: Header, ticket: Ticket, control: Control) {
+        match control {
+            Control::Announce(announcement) => match self.contexts.take_receive(envelope) {
+                Some(id) => self.accept(id, envelope.source, envelope.tag, announcement),
+                None => self.keep(envelope, ticket, Content::Announced(announcement)),
+            },
+            Control::Accept {
+                send,
+                receive,
+                bytes,
+            } => self.start_stream(send, receive, bytes),
+            Control::Fetched { send } => self.end_stream(send),
+            Control::Recall {
+                sender,
+                send,
+                ticket,
+            } => self.answer_recall(envelope, ticket, sender, send),
+            Control::RecallAnswer { send, dropped } => self.end_recall(send, dropped),
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! Starting sends, and emptying the backlogs.
+
+use muster_shm::{Doorbell, Header, INLINE_BYTES, MAX_BURST_BYTES, Outlet, Ticket};
+
+use super::control::{Announcement, Control, EAGER};
+use super::operations::{Send, SendPhase};
+use super::peers::{Link, Outgoing};
+use super::{ContextIndex, Engine, OperationId, PeerId, Receipt};
+use crate::{Group, SendBuffer, Status};
+
+/// When a send may complete (MPI-5.0 section 3.4). A ready send is a standard one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SendMode {
+    /// As soon as the buffer can be used again.
+    Standard,
+    /// Only once a receive has matched the message.
+    Synchronous,
+}
+
+/// Where a message goes, and under which envelope.
+#[derive(Clone, Copy)]
+pub(crate) struct Destination<'a> {
+    pub context: ContextIndex,
+    pub context_id: u64,
+    pub peers: &'a Group,
+    pub rank: usize,
+    pub source: u32,
+    pub tag: i32,
+}
+
+impl Destination<'_> {
+    #[inline]
+    fn envelope(&self) -> Header {
+        Header {
+            kind: EAGER,
+            context: self.context_id,
+            source: self.source,
+            tag: self.tag,
+        }
+    }
+}
+
+#[inline]
+fn is_eager(buffer: &SendBuffer<'_>, mode: SendMode) -> bool {
+    buffer.len() <= MAX_BURST_BYTES && mode == SendMode::Standard
+}
+
+#[inline(always)]
+fn write_eager(
+    outlet: &Outlet,
+    doorbell: &Doorbell,
+    envelope: Header,
+    buffer: &SendBuffer<'_>,
+) -> Option<Ticket> {
+    let fill = |offset: usize, piece: &mut [u8]| buffer.pack(offset, piece);
+    outlet.write(doorbell, envelope, buffer.len(), fill)
+}
+
+fn write_control(
+    outlet: &Outlet,
+    doorbell: &Doorbell,
+    envelope: Header,
+    control: Control,
+) -> Option<Ticket> {
+    let (kind, payload) = control.encode();
+    let fill = |_, piece: &mut [u8]| piece.copy_from_slice(&payload);
+    outlet.write(doorbell, Header { kind, ..envelope }, INLINE_BYTES, fill)
+}
+
+impl Engine {
+    /// Finishes a send on the spot, if it is short and nothing is in its way.
+    #[inline(always)]
+    pub fn send_at_once(
+        &mut self,
+        to: Destination<'_>,
+        buffer: &SendBuffer<'_>,
+        mode: SendMode,
+    ) -> Option<Receipt> {
+        let id = (*self.contexts[to.context].routes.get(to.rank)?)?;
+        let peer = &self.peers[id];
+        let Link::Open(outlet) = &peer.link else {
+            return None;
+        };
+        if !is_eager(buffer, mode) || !peer.backlog.is_empty() {
+            return None;
+        }
+        let ticket = write_eager(outlet, self.doorbell, to.envelope(), buffer)?;
+        Some(Receipt::new(id, to.envelope(), ticket))
+    }
+
+    /// Starts a send of any kind.
+    #[inline(never)]
+    pub fn start_send(
+        &mut self,
+        to: Destination<'_>,
+        buffer: SendBuffer<'static>,
+        mode: SendMode,
+    ) -> OperationId {
+        let routes = &mut self.contexts[to.context].routes;
+        if to.rank >= routes.len() {
+            routes.resize(to.rank + 1, None);
+        }
+        let connect = || {
+            self.peers
+                .find_or_connect(self.job, to.peers.process(to.rank))
+        };
+        let peer = *routes[to.rank].get_or_insert_with(connect);
+        let id = self.operations.add_send(Send {
+            buffer,
+            peer,
+            envelope: to.envelope(),
+            phase: SendPhase::Queued(mode),
+        });
+        self.enqueue(peer, Outgoing::Message(id));
+        id
+    }
+
+    /// Sends a control packet that belongs to no envelope.
+    pub(super) fn reply(&mut self, peer: PeerId, control: Control) {
+        let nothing = Header {
+            kind: 0,
+            context: 0,
+            source: 0,
+            tag: 0,
+        };
+        self.enqueue(peer, Outgoing::Control(nothing, control));
+    }
+
+    pub(super) fn enqueue(&mut self, id: PeerId, outgoing: Outgoing) {
+        self.peers[id].backlog.push_back(outgoing);
+        self.flush_backlog(id);
+        if !self.peers[id].backlog.is_empty() {
+            self.mark_congested(id);
+        }
+    }
+
+    pub(super) fn mark_congested(&mut self, id: PeerId) {
+        if !std::mem::replace(&mut self.peers[id].is_congested, true) {
+            self.congested.push(id);
+        }
+    }
+
+    /// Writes what now fits, to every peer. Says whether anything did.
+    #[inline(never)]
+    pub(super) fn flush_backlogs(&mut self) -> bool {
+        let mut advanced = false;
+        let mut congested = std::mem::take(&mut self.congested);
+        congested.retain(|&id| {
+            advanced |= self.flush_backlog(id);
+            if self.peers[id].backlog.is_empty() {
+                advanced |= self.feed_streams(id);
+            }
+            let peer = &mut self.peers[id];
+            peer.is_congested = !peer.backlog.is_empty() || !peer.streams.is_empty();
+            peer.is_congested
+        });
+        self.congested = congested;
+        advanced
+    }
+
+    fn flush_backlog(&mut self, id: PeerId) -> bool {
+        let before = self.peers[id].backlog.len();
+        while self.write_oldest(id).is_some() {
+            self.peers[id].backlog.pop_front();
+        }
+        self.peers[id].backlog.len() != before
+    }
+
+    /// Deals with the front of the backlog, or returns `None` if it has to stay.
+    fn write_oldest(&mut self, peer: PeerId) -> Option<()> {
+        let outgoing = self.peers[peer].backlog.front()?;
+        let (id, outlet) = match (outgoing, &self.peers[peer].link) {
+            (_, Link::Asking) => return None,
+            (Outgoing::Control(..), Link::Broken(_)) => return Some(()),
+            (Outgoing::Control(envelope, control), Link::Open(outlet)) => {
+                return write_control(outlet, self.doorbell, *envelope, *control).map(drop);
+            }
+            (Outgoing::Message(id), Link::Open(outlet)) => (*id, Ok(outlet)),
+            (Outgoing::Message(id), Link::Broken(error)) => (*id, Err(error)),
+        };
+        let Some(send) = self.operations.send(id) else {
+            // It was cancelled while it waited.
+            return Some(());
+        };
+        match (outlet, send.phase) {
+            (Err(error), _) => self
+                .operations
+                .complete(id, Status::of_failure(error.clone())),
+            (Ok(outlet), SendPhase::Queued(mode)) if is_eager(&send.buffer, mode) => {
+                let ticket = write_eager(outlet, self.doorbell, send.envelope, &send.buffer)?;
+                let receipt = Receipt::new(peer, send.envelope, ticket);
+                self.operations.complete_eager(id, receipt);
+            }
+            (Ok(outlet), _) => {
+                let announcement = Control::Announce(Announcement {
+                    sender: self.job.me(),
+                    send: id,
+                    bytes: send.buffer.len(),
+                    address: send.buffer.contiguous().map_or(0, |at| at.addr() as u64),
+                });
+                let ticket = write_control(outlet, self.doorbell, send.envelope, announcement)?;
+                send.phase = SendPhase::Announced(ticket);
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,243 @@
+//! Announced messages, from their match to their last byte.
+//!
+//! The sender streams from the front. While it is away, the receiver fetches from the back, and
+//! the message is whole when the two meet.
+
+use std::time::{Duration, Instant};
+
+use muster_shm::{Header, MAX_BURST_BYTES};
+
+use super::control::{Announcement, Control, STREAM};
+use super::operations::{ReceivePhase, SendPhase};
+use super::peers::Link;
+use super::receive::receive_status;
+use super::{Engine, OperationId, PeerId};
+use crate::Status;
+
+/// How long a stream must stand still before its sender counts as away. Fetching is the slower
+/// way, so it must not take over from a sender that only needs a moment.
+const PATIENCE: Duration = Duration::from_micros(200);
+
+/// One fetch is this long at most, so that a sender that returns is soon noticed.
+const FETCH_BYTES: usize = 256 << 10;
+
+/// A sender streams this many bursts, about an inbox full, before it looks at its own inbox.
+const BURSTS_PER_POLL: usize = 4;
+
+/// The receiver's side of an accepted message.
+pub(super) struct Inflow {
+    status: Status,
+    peer: PeerId,
+    announcement: Announcement,
+    /// Everything before this offset has been streamed.
+    front: usize,
+    /// Everything from this offset on has been fetched.
+    back: usize,
+    /// Since when `front` has been seen at which offset.
+    standstill: Option<(Instant, usize)>,
+}
+
+enum Fetch {
+    Advanced,
+    NotYet,
+    /// The receive is over, or its data cannot be fetched.
+    Never,
+}
+
+impl Engine {
+    /// Asks for the data of the message that receive `id` has matched.
+    pub(super) fn accept(
+        &mut self,
+        id: OperationId,
+        source: u32,
+        tag: i32,
+        announcement: Announcement,
+    ) {
+        let peer = self.peers.find_or_connect(self.job, announcement.sender);
+        let Some(receive) = self.operations.receive(id) else {
+            return;
+        };
+        let status = receive_status(source, tag, announcement.bytes, receive.buffer.len());
+        let bytes = status.bytes;
+        if let Link::Broken(error) = &self.peers[peer].link {
+            self.operations
+                .complete(id, Status::of_failure(error.clone()));
+        } else if bytes == 0 {
+            self.operations.complete(id, status);
+        } else {
+            receive.phase = ReceivePhase::Accepted(Box::new(Inflow {
+                status,
+                peer,
+                announcement,
+                front: 0,
+                back: bytes,
+                standstill: None,
+            }));
+            if announcement.address != 0 {
+                self.list_as_fetchable(id);
+            }
+        }
+        let (send, receive) = (announcement.send, id);
+        self.reply(
+            peer,
+            Control::Accept {
+                send,
+                receive,
+                bytes,
+            },
+        );
+    }
+
+    fn list_as_fetchable(&mut self, id: OperationId) {
+        // A rank that is never idle never prunes the list, so do that before it grows.
+        if self.fetchable.len() == self.fetchable.capacity() {
+            self.fetchable
+                .retain(|id| self.operations.receive(*id).is_some());
+            self.fetchable.reserve(self.fetchable.len());
+        }
+        self.fetchable.push(id);
+    }
+
+    pub(super) fn start_stream(&mut self, id: OperationId, receive: OperationId, end: usize) {
+        let Some(send) = self.operations.send(id) else {
+            return;
+        };
+        let (offset, peer) = (0, send.peer);
+        send.phase = SendPhase::Streaming {
+            receive,
+            offset,
+            end,
+        };
+        if end == 0 {
+            return self.end_stream(id);
+        }
+        self.peers[peer].streams.push_back(id);
+        self.mark_congested(peer);
+    }
+
+    pub(super) fn end_stream(&mut self, id: OperationId) {
+        if self.operations.send(id).is_some() {
+            self.operations.complete(id, Status::empty());
+        }
+    }
+
+    /// Writes more of the messages that `peer` has accepted. Says whether any of it fitted.
+    pub(super) fn feed_streams(&mut self, peer: PeerId) -> bool {
+        let peer = &mut self.peers[peer];
+        let mut bursts = 0;
+        while let Some(&id) = peer.streams.front()
+            && bursts < BURSTS_PER_POLL
+        {
+            let (Some(send), Link::Open(outlet)) = (self.operations.send(id), &peer.link) else {
+                peer.streams.pop_front();
+                continue;
+            };
+            let SendPhase::Streaming {
+                receive,
+                offset,
+                end,
+            } = &mut send.phase
+            else {
+                unreachable!("only accepted sends are streamed");
+            };
+            let header = Header {
+                kind: STREAM,
+                context: receive.0,
+                ..send.envelope
+            };
+            let length = MAX_BURST_BYTES.min(*end - *offset);
+            let fill = |within: usize, piece: &mut [u8]| send.buffer.pack(*offset + within, piece);
+            if outlet.write(self.doorbell, header, length, fill).is_none() {
+                break;
+            }
+            bursts += 1;
+            *offset += length;
+            if offset == end {
+                self.operations.complete(id, Status::empty());
+                peer.streams.pop_front();
+            }
+        }
+        bursts > 0
+    }
+
+    /// Copies the current packet to receive `id`, unless that has been completed by fetching.
+    #[inline(never)]
+    pub(super) fn read_stream(&mut self, id: OperationId) {
+        if let Some(packet) = self.inbox.peek()
+            && let Some(receive) = self.operations.receive(id)
+            && let ReceivePhase::Accepted(inflow) = &mut receive.phase
+        {
+            receive.buffer.unpack(inflow.front, packet.payload);
+            inflow.front += packet.payload.len();
+            self.finish_if_whole(id);
+        }
+    }
+
+    fn finish_if_whole(&mut self, id: OperationId) {
+        if let Some(receive) = self.operations.receive(id)
+            && let ReceivePhase::Accepted(inflow) = &mut receive.phase
+            && inflow.front >= inflow.back
+        {
+            let (peer, send) = (inflow.peer, inflow.announcement.send);
+            let sender_has_more = inflow.front < inflow.status.bytes;
+            let status = std::mem::take(&mut inflow.status);
+            self.operations.complete(id, status);
+            if sender_has_more {
+                self.reply(peer, Control::Fetched { send });
+            }
+        }
+    }
+
+    /// Fetches a piece of a message whose sender is away. Says whether there was one.
+    pub(super) fn fetch(&mut self) -> bool {
+        let now = Instant::now();
+        let mut place = 0;
+        while let Some(&id) = self.fetchable.get(place) {
+            match self.fetch_piece(id, now) {
+                Fetch::Advanced => return true,
+                Fetch::NotYet => place += 1,
+                Fetch::Never => drop(self.fetchable.swap_remove(place)),
+            }
+        }
+        false
+    }
+
+    fn fetch_piece(&mut self, id: OperationId, now: Instant) -> Fetch {
+        let Some(receive) = self.operations.receive(id) else {
+            return Fetch::Never;
+        };
+        let ReceivePhase::Accepted(inflow) = &mut receive.phase else {
+            return Fetch::Never;
+        };
+        match inflow.standstill {
+            Some((since, front)) if front == inflow.front && now - since >= PATIENCE => {}
+            Some((_, front)) if front == inflow.front => return Fetch::NotYet,
+            _ => {
+                inflow.standstill = Some((now, inflow.front));
+                return Fetch::NotYet;
+            }
+        }
+        let Link::Open(outlet) = &mut self.peers[inflow.peer].link else {
+            return Fetch::Never;
+        };
+        if !self.inbox.is_untouched() {
+            return Fetch::NotYet;
+        }
+        let start = inflow.front.max(inflow.back.saturating_sub(FETCH_BYTES));
+        let address = inflow.announcement.address + start as u64;
+        let was_read = receive.buffer.fill(start..inflow.back, |piece| {
+            outlet.read_memory(address, piece)
+        });
+        // A sender that came back may have finished and reused its buffer meanwhile. But then it
+        // has written to the inbox, and its packets will overwrite what was just read.
+        if !self.inbox.is_untouched() {
+            return Fetch::NotYet;
+        }
+        if !was_read {
+            return Fetch::Never;
+        }
+        inflow.back = start;
+        self.finish_if_whole(id);
+        Fetch::Advanced
+    }
+}

@@ -1,0 +1,135 @@
+//! Compares the ranks of this machine with the CPUs that the job may use.
+
+use std::fs;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::path::Path;
+
+use muster_shm::Crowding;
+
+/// `launcher` is the socket to the process that started the ranks.
+pub(super) fn assess(ranks: usize, launcher: Option<BorrowedFd<'_>>) -> Crowding {
+    // A rank that is bound sees only its own CPUs; its launcher still sees the job's.
+    let launchers = launcher.and_then(peer_pid).map_or(0, allowed_cpus);
+    let cpus = allowed_cpus(0).max(launchers).max(1);
+    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    classify(ranks, cpus, quota(&groups, Path::new("/sys/fs/cgroup")))
+}
+
+fn classify(ranks: usize, cpus: usize, quota: Option<f64>) -> Crowding {
+    if quota.is_some_and(|quota| quota < ranks.min(cpus) as f64) {
+        Crowding::Rationed
+    } else if ranks > cpus {
+        Crowding::Shared
+    } else {
+        Crowding::Roomy
+    }
+}
+
+/// The size of the affinity mask of process `pid`, or of this thread for 0. It is 0 if unknown.
+fn allowed_cpus(pid: libc::pid_t) -> usize {
+    let mut mask = [0_u64; 128];
+    // SAFETY: the kernel writes at most the given length, and a CPU set is an array of words.
+    unsafe { libc::sched_getaffinity(pid, size_of_val(&mask), mask.as_mut_ptr().cast()) };
+    mask.iter().map(|word| word.count_ones() as usize).sum()
+}
+
+fn peer_pid(socket: BorrowedFd<'_>) -> Option<libc::pid_t> {
+    let mut peer = libc::ucred {
+        pid: 0,
+        uid: 0,
+        gid: 0,
+    };
+    let mut length = size_of_val(&peer) as libc::socklen_t;
+    let (level, name) = (libc::SOL_SOCKET, libc::SO_PEERCRED);
+    // SAFETY: the kernel writes at most `length` bytes of `peer`.
+    unsafe {
+        libc::getsockopt(
+            socket.as_raw_fd(),
+            level,
+            name,
+            (&raw mut peer).cast(),
+            &mut length,
+        )
+    };
+    (peer.pid > 0).then_some(peer.pid)
+}
+
+/// The tightest CPU quota, in CPUs, of the control groups in `groups` and their ancestors.
+fn quota(groups: &str, mount: &Path) -> Option<f64> {
+    let limits = groups.lines().flat_map(|line| {
+        let mut fields = line.splitn(3, ':').skip(1);
+        let (controllers, group) = (fields.next()?, fields.next()?);
+        let (base, files): (_, &[_]) = if controllers.is_empty() {
+            (mount.to_owned(), &["cpu.max"])
+        } else if controllers.split(',').any(|name| name == "cpu") {
+            (
+                mount.join("cpu"),
+                &["cpu.cfs_quota_us", "cpu.cfs_period_us"],
+            )
+        } else {
+            return None;
+        };
+        let ancestors = Path::new(group.trim_start_matches('/')).ancestors();
+        Some(ancestors.filter_map(move |ancestor| limit_in(&base.join(ancestor), files)))
+    });
+    limits.flatten().reduce(f64::min)
+}
+
+/// The files hold the time allowed and the period. No limit is `max` or -1.
+fn limit_in(directory: &Path, files: &[&str]) -> Option<f64> {
+    let mut numbers = Vec::new();
+    for file in files {
+        for word in fs::read_to_string(directory.join(file))
+            .ok()?
+            .split_whitespace()
+        {
+            numbers.push(word.parse::<u64>().ok()? as f64);
+        }
+    }
+    Some(numbers.first()? / numbers.get(1)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn quota_with(groups: &str, files: &[(&str, &str)]) -> Option<f64> {
+        let mount = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            let path = mount.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        quota(groups, mount.path())
+    }
+
+    #[test]
+    fn the_tightest_quota_among_the_ancestors_counts() {
+        let files = [
+            ("cpu.max", "800000 100000\n"),
+            ("a/cpu.max", "150000 100000\n"),
+            ("a/b/cpu.max", "max 100000\n"),
+        ];
+        assert_eq!(quota_with("0::/a/b\n", &files), Some(1.5));
+        assert_eq!(quota_with("0::/\n", &files), Some(8.0));
+        assert_eq!(quota_with("0::/a/b\n", &files[2..]), None);
+    }
+
+    #[test]
+    fn a_first_version_control_group_is_read_too() {
+        let groups = "5:cpuset:/x\n4:cpu,cpuacct:/docker/1\n";
+        let period = ("cpu/cpu.cfs_period_us", "100000\n");
+        let quota = |text| quota_with(groups, &[("cpu/cpu.cfs_quota_us", text), period]);
+        assert_eq!(quota("50000\n"), Some(0.5));
+        assert_eq!(quota("-1\n"), None);
+    }
+
+    #[test]
+    fn ranks_spin_only_if_each_can_have_a_whole_cpu() {
+        assert_eq!(classify(4, 4, None), Crowding::Roomy);
+        assert_eq!(classify(2, 64, Some(2.0)), Crowding::Roomy);
+        assert_eq!(classify(5, 4, None), Crowding::Shared);
+        assert_eq!(classify(8, 2, Some(2.0)), Crowding::Shared);
+        assert_eq!(classify(4, 64, Some(2.0)), Crowding::Rationed);
+    }
+}

@@ -1,0 +1,236 @@
+//! Point-to-point communication (MPI-5.0 chapter 3): checks arguments, and drives the engine.
+
+mod buffered;
+mod exchange;
+mod probe;
+mod transfer;
+
+use std::sync::Arc;
+
+use crate::engine::{self, ContextIndex, Destination};
+use crate::{
+    ANY_SOURCE, ANY_TAG, ContextId, Error, Group, PROC_NULL, RecvBuffer, Request, Result,
+    SendBuffer, SendMode, Status, TAG_UB, error, progress,
+};
+pub use buffered::SendPool;
+pub use probe::Message;
+pub(crate) use transfer::Transfer;
+
+/// One matching context: messages sent on a channel are received on the same channel only.
+/// Operations that are under way outlive it.
+#[derive(Clone, Debug)]
+pub struct Channel(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    id: ContextId,
+    context: ContextIndex,
+    rank: u32,
+    size: u32,
+    peers: Group,
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        engine::with(|engine| engine.close_context(self.context));
+    }
+}
+
+impl Channel {
+    /// Opens the context `id`, without communication. Ranks name members of `peers`, and they
+    /// know this process as `rank`.
+    pub fn open(id: ContextId, rank: usize, peers: Group) -> Result<Self> {
+        let context = engine::if_started(|engine| engine.open_context(id))
+            .ok_or_else(|| error!(Session, "no MPI session has been started"))??;
+        Ok(Self(Arc::new(Shared {
+            id,
+            context,
+            rank: rank as u32,
+            size: peers.size() as u32,
+            peers,
+        })))
+    }
+
+    /// The context's id.
+    #[inline]
+    pub fn id(&self) -> ContextId {
+        self.0.id
+    }
+
+    /// The rank under which the peers know this process.
+    #[inline]
+    pub fn rank(&self) -> usize {
+        self.0.rank as usize
+    }
+
+    /// The number of peers.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.0.size as usize
+    }
+
+    /// The processes that ranks name.
+    #[inline]
+    pub fn peers(&self) -> &Group {
+        &self.0.peers
+    }
+
+    /// Checks the envelope of a send, and says whether it goes to a real process.
+    #[inline]
+    pub fn check_send(&self, dest: i32, tag: i32) -> Result<bool> {
+        if tag < 0 {
+            return Err(bad_tag(tag));
+        }
+        self.check_rank(dest)
+    }
+
+    /// Checks the envelope of a receive, and says whether it is from a real process.
+    #[inline]
+    pub fn check_recv(&self, source: i32, tag: i32) -> Result<bool> {
+        if tag < 0 && tag != ANY_TAG {
+            return Err(bad_tag(tag));
+        }
+        Ok(source == ANY_SOURCE || self.check_rank(source)?)
+    }
+
+    #[inline]
+    fn check_rank(&self, rank: i32) -> Result<bool> {
+        let is_member = rank.cast_unsigned() < self.0.size;
+        if is_member || rank == PROC_NULL {
+            Ok(is_member)
+        } else {
+            Err(bad_rank(rank, self.0.size))
+        }
+    }
+
+    #[inline]
+    fn destination(&self, rank: usize, tag: i32) -> Destination<'_> {
+        Destination {
+            context: self.0.context,
+            context_id: self.0.id.to_bits(),
+            peers: &self.0.peers,
+            rank,
+            source: self.0.rank,
+            tag,
+        }
+    }
+
+    /// `MPI_Send` and `MPI_Ssend`.
+    #[inline(always)]
+    pub fn send(&self, buffer: &SendBuffer<'_>, dest: i32, tag: i32, mode: SendMode) -> Result<()> {
+        if !self.check_send(dest, tag)? {
+            return Ok(());
+        }
+        let to = self.destination(dest as usize, tag);
+        match engine::with(|engine| engine.send_at_once(to, buffer, mode)) {
+            Some(_) => Ok(()),
+            None => self.send_and_wait(buffer, dest as usize, tag, mode),
+        }
+    }
+
+    #[inline(never)]
+    fn send_and_wait(
+        &self,
+        buffer: &SendBuffer<'_>,
+        dest: usize,
+        tag: i32,
+        mode: SendMode,
+    ) -> Result<()> {
+        // SAFETY: the send is over before this function returns.
+        let request = self.post_send_slowly(unsafe { buffer.alias() }, dest, tag, mode);
+        request.into_status().into_result().map(drop)
+    }
+
+    /// `MPI_Recv`. A message that is too long gives a status with an error.
+    #[inline(always)]
+    pub fn recv(&self, buffer: &mut RecvBuffer<'_>, source: i32, tag: i32) -> Result<Status> {
+        if !self.check_recv(source, tag)? {
+            return Ok(Status::of_nobody());
+        }
+        let (context, spins) = ((self.0.context, self.0.id), progress::undivided_spins());
+        match engine::with(|engine| engine.receive_at_once(context, buffer, source, tag, spins)) {
+            Some(status) => Ok(status),
+            None => Ok(self.recv_and_wait(buffer, source, tag)),
+        }
+    }
+
+    #[inline(never)]
+    fn recv_and_wait(&self, buffer: &mut RecvBuffer<'_>, source: i32, tag: i32) -> Status {
+        // SAFETY: the receive is over before this function returns, and `buffer` rests till then.
+        self.post_recv(unsafe { buffer.alias() }, source, tag)
+            .into_status()
+    }
+
+    /// `MPI_Isend` and `MPI_Issend`.
+    #[inline(always)]
+    pub fn isend(
+        &self,
+        buffer: SendBuffer<'static>,
+        dest: i32,
+        tag: i32,
+        mode: SendMode,
+    ) -> Result<Request> {
+        if !self.check_send(dest, tag)? {
+            return Ok(Request::completed(Status::empty()));
+        }
+        Ok(self.post_send(buffer, dest as usize, tag, mode))
+    }
+
+    /// `MPI_Irecv`.
+    #[inline(always)]
+    pub fn irecv(&self, buffer: RecvBuffer<'static>, source: i32, tag: i32) -> Result<Request> {
+        if !self.check_recv(source, tag)? {
+            return Ok(Request::completed(Status::of_nobody()));
+        }
+        Ok(self.post_recv(buffer, source, tag))
+    }
+
+    #[inline(always)]
+    fn post_send(
+        &self,
+        buffer: SendBuffer<'static>,
+        dest: usize,
+        tag: i32,
+        mode: SendMode,
+    ) -> Request {
+        let to = self.destination(dest, tag);
+        match engine::with(|engine| engine.send_at_once(to, &buffer, mode)) {
+            Some(receipt) => Request::sent(receipt),
+            None => self.post_send_slowly(buffer, dest, tag, mode),
+        }
+    }
+
+    #[inline(never)]
+    fn post_send_slowly(
+        &self,
+        buffer: SendBuffer<'static>,
+        dest: usize,
+        tag: i32,
+        mode: SendMode,
+    ) -> Request {
+        let to = self.destination(dest, tag);
+        Request::pending(engine::with(|engine| engine.start_send(to, buffer, mode)))
+    }
+
+    #[inline(always)]
+    fn post_recv(&self, buffer: RecvBuffer<'static>, source: i32, tag: i32) -> Request {
+        let context = self.0.context;
+        Request::posted(engine::with(|engine| {
+            engine.start_receive(context, buffer, source, tag)
+        }))
+    }
+}
+
+#[cold]
+fn bad_tag(tag: i32) -> Error {
+    error!(Tag, "the tag is {tag}, but must be from 0 to {TAG_UB}")
+}
+
+#[cold]
+fn bad_rank(rank: i32, size: u32) -> Error {
+    let last = i64::from(size) - 1;
+    error!(
+        Rank,
+        "the rank is {rank}, but the communicator's ranks are 0 to {last}"
+    )
+}

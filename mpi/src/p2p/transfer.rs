@@ -1,0 +1,71 @@
+//! Sends and receives as futures that borrow their buffers: the steps of collectives.
+
+use std::marker::PhantomData;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use super::Channel;
+use crate::{RecvBuffer, Request, Result, SendBuffer, SendMode, Status};
+
+/// A send or receive that is under way. It must not be leaked, which is why it is private to
+/// the crate: dropping it is what ends the engine's use of the buffer.
+#[derive(Debug)]
+#[must_use = "dropping a transfer cancels it or waits for it"]
+pub(crate) struct Transfer<'a> {
+    request: Request,
+    buffer: PhantomData<&'a mut [u8]>,
+}
+
+impl Channel {
+    /// Starts a standard send to a rank that is known to be valid.
+    pub(crate) fn start_send<'a>(
+        &self,
+        buffer: SendBuffer<'a>,
+        dest: usize,
+        tag: i32,
+    ) -> Transfer<'a> {
+        // SAFETY: the transfer borrows the memory, and outlives the send.
+        let buffer = unsafe { buffer.alias() };
+        Transfer::new(self.post_send(buffer, dest, tag, SendMode::Standard))
+    }
+
+    /// Starts a receive from a rank that is known to be valid.
+    pub(crate) fn start_recv<'a>(
+        &self,
+        buffer: RecvBuffer<'a>,
+        source: usize,
+        tag: i32,
+    ) -> Transfer<'a> {
+        // SAFETY: the transfer borrows the memory, and outlives the receive.
+        let buffer = unsafe { buffer.alias() };
+        Transfer::new(self.post_recv(buffer, source as i32, tag))
+    }
+}
+
+impl Transfer<'_> {
+    fn new(request: Request) -> Self {
+        let buffer = PhantomData;
+        Self { request, buffer }
+    }
+}
+
+impl Future for Transfer<'_> {
+    type Output = Result<Status>;
+
+    fn poll(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Self::Output> {
+        match self.request.status() {
+            Some(status) => Poll::Ready(status.clone().into_result()),
+            None => Poll::Pending,
+        }
+    }
+}
+
+impl Drop for Transfer<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.request.is_complete() {
+            self.request.cancel();
+            self.request.wait();
+        }
+    }
+}

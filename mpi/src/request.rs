@@ -1,0 +1,153 @@
+//! Handles of nonblocking and persistent operations (MPI-5.0 sections 3.7 and 3.9).
+
+use crate::engine::{self, OperationId, Posted, Receipt};
+use crate::{Result, Status, error, progress, task};
+
+static NOTHING_RECEIVED: Status = Status::empty();
+
+/// An operation that has been started. Dropping it lets the operation go on unobserved.
+#[derive(Debug)]
+pub struct Request(State);
+
+#[derive(Debug)]
+enum State {
+    Done(Status),
+    /// A send that is over, but could still be cancelled.
+    Sent(Receipt),
+    Pending(OperationId),
+    Task(task::Outcome),
+}
+
+impl Request {
+    /// A request that is complete from the start.
+    #[inline]
+    pub fn completed(status: Status) -> Self {
+        Self(State::Done(status))
+    }
+
+    /// Runs `steps` in the background: once at once, and then whenever MPI makes progress.
+    pub fn spawn(steps: impl Future<Output = Result<Status>> + Send + 'static) -> Self {
+        Self(State::Task(task::spawn(Box::pin(steps))))
+    }
+
+    #[inline]
+    pub(crate) fn sent(receipt: Receipt) -> Self {
+        Self(State::Sent(receipt))
+    }
+
+    #[inline]
+    pub(crate) fn pending(id: OperationId) -> Self {
+        Self(State::Pending(id))
+    }
+
+    #[inline]
+    pub(crate) fn posted(posted: Posted) -> Self {
+        match posted {
+            Posted::Done(status) => Self::completed(status),
+            Posted::Pending(id) => Self::pending(id),
+        }
+    }
+
+    /// Whether the operation is over. This makes no progress; see [`progress::poll`].
+    #[inline]
+    pub fn is_complete(&mut self) -> bool {
+        self.status().is_some()
+    }
+
+    /// The status, once the operation is over.
+    #[inline]
+    pub fn status(&mut self) -> Option<&Status> {
+        if let State::Pending(id) = self.0 {
+            self.0 = State::Done(engine::with(|engine| engine.collect(id))?);
+        }
+        match &self.0 {
+            State::Done(status) => Some(status),
+            State::Sent(_) => Some(&NOTHING_RECEIVED),
+            State::Pending(_) => None,
+            State::Task(outcome) => outcome.get(),
+        }
+    }
+
+    /// Waits for the operation to end.
+    #[inline]
+    pub fn into_status(mut self) -> Status {
+        if !self.is_complete() {
+            self.wait();
+        }
+        match &mut self.0 {
+            State::Done(status) => std::mem::take(status),
+            State::Task(outcome) => outcome.get().cloned().unwrap_or_default(),
+            State::Sent(_) | State::Pending(_) => Status::empty(),
+        }
+    }
+
+    #[inline(never)]
+    pub(crate) fn wait(&mut self) {
+        progress::wait_until(|| self.is_complete());
+    }
+
+    /// Tries to cancel a send or a receive. The request must still be completed, and its status
+    /// then tells whether this worked.
+    pub fn cancel(&mut self) {
+        let id = match self.0 {
+            State::Sent(receipt) => engine::with(|engine| engine.recall_eager(receipt)),
+            State::Pending(id) => engine::with(|engine| engine.cancel(id)),
+            State::Done(_) | State::Task(_) => return,
+        };
+        self.0 = State::Pending(id);
+    }
+}
+
+impl Drop for Request {
+    #[inline]
+    fn drop(&mut self) {
+        #[inline(never)]
+        fn abandon(id: OperationId) {
+            engine::with(|engine| engine.abandon(id));
+        }
+        if let State::Pending(id) = self.0 {
+            abandon(id);
+        }
+    }
+}
+
+/// An operation that can be started again and again.
+pub struct PersistentRequest {
+    begin: Box<dyn FnMut() -> Result<Request> + Send>,
+    active: Option<Request>,
+}
+
+impl PersistentRequest {
+    /// An inactive request, each start of which calls `begin`.
+    pub fn new(begin: impl FnMut() -> Result<Request> + Send + 'static) -> Self {
+        Self {
+            begin: Box::new(begin),
+            active: None,
+        }
+    }
+
+    /// Starts the operation.
+    pub fn start(&mut self) -> Result<()> {
+        if self.active.is_some() {
+            return Err(error!(
+                Request,
+                "the persistent request is still active; complete it before starting it again"
+            ));
+        }
+        self.active = Some((self.begin)()?);
+        Ok(())
+    }
+
+    /// The operation that has been started and not yet finished.
+    pub fn active(&mut self) -> Option<&mut Request> {
+        self.active.as_mut()
+    }
+
+    /// Waits for the active operation, if any, and makes the request inactive.
+    pub fn finish(&mut self) -> Status {
+        self.active
+            .take()
+            .map(Request::into_status)
+            .unwrap_or_default()
+    }
+}
