@@ -11,6 +11,7 @@ mod group;
 mod info;
 mod job;
 mod lock;
+mod name;
 mod op;
 mod p2p;
 mod process;

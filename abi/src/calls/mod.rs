@@ -6,6 +6,8 @@
 // Communication between two processes.
 
 // Datatypes and operations.
+pub(crate) mod datatype;
+pub(crate) mod op;
 
 // Collective communication.
 

@@ -18,7 +18,7 @@ use std::ops::Deref;
 use muster::{Error, ErrorClass, Result, error};
 
 use table::Pinned;
-pub use table::Table;
+pub use table::{Table, Vacancy};
 
 const INDEX_BITS: u32 = 22;
 const KIND_SHIFT: u32 = 27;
@@ -62,6 +62,15 @@ pub trait Objects: Kind {
     /// What tells objects apart, such as an address. Objects of one identity share one handle,
     /// which lasts until it has been freed as often as it was given out.
     fn identity(_object: &Self::Object) -> Option<usize> {
+        None
+    }
+
+    /// Called when an object's handle has ended. An object that lives on may keep the vacancy, to
+    /// get the same handle if it is given out again.
+    fn keep(_object: &Self::Object, _vacancy: Vacancy<Self>) {}
+
+    /// Takes back what [`Objects::keep`] kept.
+    fn take_kept(_object: &Self::Object) -> Option<Vacancy<Self>> {
         None
     }
 }

@@ -6,7 +6,7 @@
 
 use std::cell::UnsafeCell;
 use std::collections::BTreeMap;
-use std::mem::MaybeUninit;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
@@ -121,7 +121,8 @@ impl<K: Objects> Table<K> {
             }
             return Ok(handle);
         }
-        let handle = match book.vacant.pop() {
+        let kept = K::take_kept(&object).map(|vacancy| ManuallyDrop::new(vacancy).0);
+        let handle = match kept.or_else(|| book.vacant.pop()) {
             Some(handle) => handle,
             None => self.grow(&mut book)?,
         };
@@ -205,6 +206,15 @@ fn is_shared<K: Objects>() -> bool {
     true
 }
 
+/// The empty slot of a handle that has ended. Other objects can have it once this is dropped.
+pub struct Vacancy<K: Objects>(Handle<K>);
+
+impl<K: Objects> Drop for Vacancy<K> {
+    fn drop(&mut self) {
+        K::table().book().vacant.push(self.0.successor());
+    }
+}
+
 /// One use of a slot.
 pub(super) struct Pinned<K: Objects>(&'static Slot<K>);
 
@@ -224,7 +234,7 @@ impl<K: Objects> Pinned<K> {
         // SAFETY: the object is still initialised, and the slot is not yet on the vacant list.
         let object = unsafe { (*slot.object.get()).assume_init_read() };
         if handle.is_dynamic() {
-            K::table().book().vacant.push(handle.successor());
+            K::keep(&object, Vacancy(handle));
         }
         drop(object);
     }

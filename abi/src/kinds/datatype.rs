@@ -3,7 +3,7 @@
 use muster::Datatype;
 
 use crate::c::{MPI_Datatype, kind};
-use crate::handle::{Objects, Table};
+use crate::handle::{Objects, Table, Vacancy};
 
 impl Objects for kind::Datatype {
     type Object = Datatype;
@@ -27,5 +27,14 @@ impl Objects for kind::Datatype {
 
     fn identity(datatype: &Datatype) -> Option<usize> {
         Some(datatype.identity())
+    }
+
+    // A pending reduction must show its callback the handle that the program has freed meanwhile.
+    fn keep(datatype: &Datatype, vacancy: Vacancy<Self>) {
+        datatype.replace_keepsake(Some(Box::new(vacancy)));
+    }
+
+    fn take_kept(datatype: &Datatype) -> Option<Vacancy<Self>> {
+        Some(*datatype.replace_keepsake(None)?.downcast().ok()?)
     }
 }

@@ -6,6 +6,7 @@ use super::layout::{Layout, Sequence};
 use super::shape::Shape;
 use super::{Darray, Datatype, Derived, Kind, Subarray, fortran};
 use crate::{Error, Result, error};
+use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
 /// How many constructors may be applied on top of one another. Walking and freeing a type are
@@ -17,7 +18,6 @@ pub const MAX_NESTING: usize = 1024;
 /// Block lengths count elements of `old`. So do strides and displacements, except in `Struct` and
 /// the forms that begin with `H`, where they count bytes.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Constructor {
     /// The same type map under a new identity.
     Dup { old: Datatype },
@@ -133,6 +133,7 @@ impl Datatype {
             nesting,
             constructor,
             count_width,
+            labels: Mutex::default(),
         }))
     }
 

@@ -13,8 +13,6 @@ pub enum TypeClass {
     Real,
     /// `COMPLEX`.
     Complex,
-    /// `LOGICAL`.
-    Logical,
 }
 
 /// The decimal precision, decimal exponent range and size of each real kind.
@@ -45,11 +43,6 @@ impl Datatype {
             (TypeClass::Complex, 8) => Self::COMPLEX8,
             (TypeClass::Complex, 16) => Self::COMPLEX16,
             (TypeClass::Complex, 32) => Self::COMPLEX32,
-            (TypeClass::Logical, 1) => Self::LOGICAL1,
-            (TypeClass::Logical, 2) => Self::LOGICAL2,
-            (TypeClass::Logical, 4) => Self::LOGICAL4,
-            (TypeClass::Logical, 8) => Self::LOGICAL8,
-            (TypeClass::Logical, 16) => Self::LOGICAL16,
             _ => return Err(error!(Arg, "no type of class {class:?} has {size} bytes")),
         })
     }

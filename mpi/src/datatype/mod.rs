@@ -11,6 +11,7 @@ mod construct;
 mod copy;
 mod fortran;
 mod handle;
+mod label;
 mod layout;
 mod packing;
 pub(crate) mod predefined;
@@ -25,11 +26,13 @@ pub use handle::Datatype;
 pub use packing::Representation;
 
 use handle::Kind;
+use label::Labels;
 use layout::Layout;
 use predefined::Predefined;
 use shape::Shape;
 use std::fmt;
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Everything about a type that a constructor made.
@@ -43,6 +46,7 @@ struct Derived {
     nesting: usize,
     constructor: Constructor,
     count_width: CountWidth,
+    labels: Mutex<Labels>,
 }
 
 impl Datatype {
@@ -114,11 +118,6 @@ impl Datatype {
             .is_none_or(|(constructor, _)| constructor.is_fortran_kind())
     }
 
-    /// The name that the standard gives a named type, such as `MPI_INT`.
-    pub fn standard_name(&self) -> Option<&'static str> {
-        predefined::name(self.code()?)
-    }
-
     /// The named pair of a value and an index for `MINLOC` and `MAXLOC`, if there is one.
     pub fn value_index(value: &Datatype, index: &Datatype) -> Option<Datatype> {
         predefined::all().find(|pair| {
@@ -173,7 +172,7 @@ impl Datatype {
 
 impl fmt::Debug for Datatype {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.standard_name() {
+        match predefined::name(self.identity()) {
             Some(name) => formatter.write_str(name),
             None => write!(formatter, "a derived datatype of {} bytes", self.size()),
         }

@@ -113,14 +113,6 @@ impl Op {
         }
     }
 
-    /// A number that only this operation and its clones have, as long as one of them exists.
-    pub fn identity(&self) -> usize {
-        match &self.0 {
-            Kind::Predefined(operator) => *operator as usize,
-            Kind::User(user) => Arc::as_ptr(user).addr(),
-        }
-    }
-
     /// Whether the operands may change places.
     #[inline]
     pub fn is_commutative(&self) -> bool {
