@@ -2,6 +2,8 @@
 
 mod attribute;
 mod buffer;
+#[doc(hidden)]
+pub mod collective;
 mod context_id;
 pub mod datatype;
 mod engine;
@@ -24,6 +26,8 @@ mod task;
 
 pub use attribute::{AttributeKey, Attributes};
 pub use buffer::{RecvBuffer, Scratch, SendBuffer};
+#[doc(hidden)]
+pub use collective::Team;
 pub use context_id::ContextId;
 pub use datatype::Datatype;
 pub use engine::SendMode;

@@ -87,11 +87,16 @@ pub(super) fn reduced(seeds: Range<usize>, len: usize) -> Vec<u8> {
 pub(super) struct InPlace {
     pub bytes: Vec<u8>,
     pub element_len: usize,
+    pub is_packed: bool,
 }
 
 impl Reduction for InPlace {
     fn element_len(&self) -> usize {
         self.element_len
+    }
+
+    fn operand(&self) -> Option<&[u8]> {
+        self.is_packed.then_some(&self.bytes)
     }
 
     fn read(&self, offset: usize, into: &mut [u8]) {
@@ -103,13 +108,10 @@ impl Reduction for InPlace {
         self.bytes[offset..][..from.len()].copy_from_slice(from);
     }
 
-    fn combine(&mut self, left: &[u8], right: &mut [u8]) {
-        assert_eq!(
-            (left.len(), left.len() % self.element_len),
-            (right.len(), 0)
-        );
-        for (&left, right) in left.iter().zip(right) {
-            *right = mix(left, *right);
+    fn combine(&self, left: &[u8], right: Option<&[u8]>, result: &mut [u8]) {
+        assert_eq!(left.len() % self.element_len, 0);
+        for at in 0..result.len() {
+            result[at] = mix(left[at], right.unwrap_or(result)[at]);
         }
     }
 }

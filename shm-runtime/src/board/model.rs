@@ -30,6 +30,7 @@ fn allreduce(board: &mut Board, rank: usize, turn: usize, len: usize) {
     let mut data = InPlace {
         bytes: pattern(turn + rank, len),
         element_len: 1,
+        is_packed: rank == 0,
     };
     board.allreduce(len, &mut data).unwrap();
     assert_eq!(data.bytes, reduced(turn..turn + board.shape.ranks, len));

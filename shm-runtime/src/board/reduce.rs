@@ -13,12 +13,14 @@ use super::{Board, Mismatch, pieces};
 pub trait Reduction {
     /// The bytes of one element, at most [`Board::LONGEST_ELEMENT`].
     fn element_len(&self) -> usize;
+    /// This rank's operand, if it lies in memory just as it is packed.
+    fn operand(&self) -> Option<&[u8]>;
     /// Copies from this rank's operand.
     fn read(&self, offset: usize, into: &mut [u8]);
     /// Stores a part of the result. That part of the operand is not read again.
     fn write(&mut self, offset: usize, from: &[u8]);
-    /// Sets `right` to `left` OP `right`.
-    fn combine(&mut self, left: &[u8], right: &mut [u8]);
+    /// Sets `result` to `left` OP `right`. Without `right`, it holds the right operand itself.
+    fn combine(&self, left: &[u8], right: Option<&[u8]>, result: &mut [u8]);
 }
 
 /// Long data is reduced in blocks, whose partial results stay in the L1 cache.
@@ -69,7 +71,7 @@ impl Board {
         let rounds = &self.rounds;
         rounds.post(len, len, |post| data.read(0, post));
         let (result, spare) = work_space(&mut self.scratch, rounds, len).split_at_mut(len);
-        let mut operands = Operands::new(rounds, data, 0..len);
+        let operands = Operands::new(rounds, data, 0..len);
         let top = rounds.meet_merging(len, len, |seats, merged| {
             operands.fold(seats, 0, merged, spare);
         })?;
@@ -97,8 +99,10 @@ impl Board {
         };
         let mut agreed = true;
         for piece in pieces(len, piece_len) {
-            if rounds.me() != root {
+            if rounds.me() != root || data.operand().is_none() {
                 rounds.post(len, piece.len(), |post| data.read(piece.start, post));
+            }
+            if rounds.me() != root {
                 rounds.finish();
                 continue;
             }
@@ -108,7 +112,7 @@ impl Board {
                 let space = work_space(&mut self.scratch, rounds, block_len);
                 for block in pieces(piece.len(), block_len) {
                     let (result, spare) = space.split_at_mut(block.len());
-                    let mut operands = Operands::new(rounds, data, piece.clone());
+                    let operands = Operands::new(rounds, data, piece.clone());
                     operands.fold(0..rounds.ranks(), block.start, result, spare);
                     data.write(piece.start + block.start, result);
                 }
@@ -136,14 +140,15 @@ impl Board {
             let start = |rank: usize| piece.len().min(rank * slice_len);
             let mine = start(me)..start(me + 1);
             rounds.post(len, piece.len(), |post| {
-                data.read(piece.start, &mut post[..mine.start]);
-                data.read(piece.start + mine.end, &mut post[mine.end..]);
+                let unread = data.operand().map_or(0..0, |_| mine.clone());
+                data.read(piece.start, &mut post[..unread.start]);
+                data.read(piece.start + unread.end, &mut post[unread.end..]);
             });
             rounds.meet(len)?;
             rounds.post_ahead(len, mine.len(), |post| {
                 for (index, result) in post.chunks_mut(block_len).enumerate() {
                     let offset = mine.start + index * block_len;
-                    let mut operands = Operands::new(rounds, data, piece.clone());
+                    let operands = Operands::new(rounds, data, piece.clone());
                     operands.fold(0..ranks, offset, result, spare);
                     if wanted {
                         data.write(piece.start + offset, result);
@@ -175,16 +180,16 @@ fn work_space<'a>(scratch: &'a mut Vec<u8>, rounds: &Rounds, len: usize) -> &'a 
     &mut scratch[start..]
 }
 
-/// The posts of this round, each a `piece` of the data. This rank's own comes from its buffer.
+/// The posts of this round, each a `piece` of the data.
 struct Operands<'a, R> {
     rounds: &'a Rounds,
-    data: &'a mut R,
+    data: &'a R,
     piece: Range<usize>,
 }
 
 impl<'a, R: Reduction> Operands<'a, R> {
     #[inline]
-    fn new(rounds: &'a Rounds, data: &'a mut R, piece: Range<usize>) -> Self {
+    fn new(rounds: &'a Rounds, data: &'a R, piece: Range<usize>) -> Self {
         Self {
             rounds,
             data,
@@ -192,39 +197,34 @@ impl<'a, R: Reduction> Operands<'a, R> {
         }
     }
 
+    /// This rank's own comes from its buffer if it can, as readers may have taken the post's lines.
     #[inline]
-    fn posted(&self, seat: usize, offset: usize, len: usize) -> &'a [u8] {
-        &self.rounds.posted(seat, self.piece.len())[offset..offset + len]
+    fn at(&self, seat: usize, offset: usize, len: usize) -> &'a [u8] {
+        let piece = match self.data.operand() {
+            Some(operand) if seat == self.rounds.me() => &operand[self.piece.start..],
+            _ => self.rounds.posted(seat, self.piece.len()),
+        };
+        &piece[offset..offset + len]
     }
 
     /// Fills `result` with the reduction of the posts at `seats`, from `offset` on.
     #[inline]
-    fn fold(&mut self, seats: Range<usize>, offset: usize, result: &mut [u8], spare: &mut [u8]) {
-        if seats.len() > 1 {
-            self.fold_halves(seats, offset, result, spare);
-        } else if seats.start == self.rounds.me() {
-            self.data.read(self.piece.start + offset, result);
-        } else {
-            result.copy_from_slice(self.posted(seats.start, offset, result.len()));
+    fn fold(&self, seats: Range<usize>, offset: usize, result: &mut [u8], spare: &mut [u8]) {
+        let len = result.len();
+        let operand = |index| self.at(seats.start + index, offset, len);
+        match seats.len() {
+            1 => result.copy_from_slice(operand(0)),
+            2 => self.data.combine(operand(0), Some(operand(1)), result),
+            _ => self.fold_halves(seats, offset, result, spare),
         }
     }
 
-    fn fold_halves(
-        &mut self,
-        seats: Range<usize>,
-        offset: usize,
-        result: &mut [u8],
-        spare: &mut [u8],
-    ) {
+    #[inline(never)]
+    fn fold_halves(&self, seats: Range<usize>, offset: usize, result: &mut [u8], spare: &mut [u8]) {
         let middle = seats.start + (1 << (seats.len() - 1).ilog2());
         self.fold(middle..seats.end, offset, result, spare);
-        let left = if seats.len() == 2 && seats.start != self.rounds.me() {
-            self.posted(seats.start, offset, result.len())
-        } else {
-            let (left, spare) = spare.split_at_mut(result.len());
-            self.fold(seats.start..middle, offset, left, spare);
-            left
-        };
-        self.data.combine(left, result);
+        let (left, spare) = spare.split_at_mut(result.len());
+        self.fold(seats.start..middle, offset, left, spare);
+        self.data.combine(left, None, result);
     }
 }

@@ -40,6 +40,7 @@ fn operand(seed: usize, len: usize) -> InPlace {
     InPlace {
         bytes: pattern(seed, len),
         element_len: 24,
+        is_packed: seed % 3 != 1,
     }
 }
 

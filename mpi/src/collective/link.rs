@@ -1,0 +1,183 @@
+//! The messages of one collective.
+//!
+//! A failed transfer does not stop an algorithm, for that would leave the other ranks waiting. The
+//! link keeps the first error, to be reported at the end.
+
+use std::collections::VecDeque;
+use std::sync::OnceLock;
+
+use super::{RecvParts, SendParts};
+use crate::p2p::Transfer;
+use crate::{Channel, Error, RecvBuffer, Result, SendBuffer, Status, error};
+
+/// The most transfers that an exchange with all peers keeps under way.
+pub(super) const WINDOW: usize = 32;
+
+/// Carries messages in order between ranks: a [`Channel`], but for tests.
+pub(super) trait Wire: Sync {
+    /// Makes progress whether or not it is polled.
+    type Transfer<'a>: Future<Output = Result<Status>> + Send;
+
+    fn rank(&self) -> usize;
+    fn peers(&self) -> usize;
+    fn start_send<'a>(&self, data: SendBuffer<'a>, to: usize, tag: i32) -> Self::Transfer<'a>;
+    fn start_recv<'a>(&self, room: RecvBuffer<'a>, from: usize, tag: i32) -> Self::Transfer<'a>;
+}
+
+impl Wire for Channel {
+    type Transfer<'a> = Transfer<'a>;
+
+    fn rank(&self) -> usize {
+        self.rank()
+    }
+
+    fn peers(&self) -> usize {
+        self.size()
+    }
+
+    fn start_send<'a>(&self, data: SendBuffer<'a>, to: usize, tag: i32) -> Transfer<'a> {
+        self.start_send(data, to, tag)
+    }
+
+    fn start_recv<'a>(&self, room: RecvBuffer<'a>, from: usize, tag: i32) -> Transfer<'a> {
+        self.start_recv(room, from, tag)
+    }
+}
+
+pub(super) struct Link<'w, W> {
+    wire: &'w W,
+    tag: i32,
+    pub(super) rank: usize,
+    /// The number of peers.
+    pub(super) size: usize,
+    /// The size of this rank's own group, if the peers are another.
+    own_side: Option<usize>,
+    failure: OnceLock<Error>,
+}
+
+impl<'w, W: Wire> Link<'w, W> {
+    pub(super) fn new(wire: &'w W, tag: i32, own_side: Option<usize>) -> Self {
+        Self {
+            wire,
+            tag,
+            rank: wire.rank(),
+            size: wire.peers(),
+            own_side,
+            failure: OnceLock::new(),
+        }
+    }
+
+    /// The rank `distance` after this one, around the ring.
+    pub(super) fn after(&self, distance: usize) -> usize {
+        (self.rank + distance) % self.size
+    }
+
+    /// The rank `distance` before this one, around the ring.
+    pub(super) fn before(&self, distance: usize) -> usize {
+        (self.rank + self.size - distance) % self.size
+    }
+
+    /// Keeps an error for the end.
+    pub(super) fn note<T>(&self, outcome: Result<T>) -> Option<T> {
+        let keep = |error| self.failure.get_or_init(|| error);
+        outcome.map_err(keep).ok()
+    }
+
+    pub(super) fn into_result(self) -> Result<()> {
+        self.failure.into_inner().map_or(Ok(()), Err)
+    }
+
+    pub(super) fn start_send<'a>(&self, data: SendBuffer<'a>, to: usize) -> W::Transfer<'a> {
+        self.wire.start_send(data, to, self.tag)
+    }
+
+    pub(super) fn start_recv<'a>(&self, room: RecvBuffer<'a>, from: usize) -> W::Transfer<'a> {
+        self.wire.start_recv(room, from, self.tag)
+    }
+
+    pub(super) async fn send(&self, data: SendBuffer<'_>, to: usize) {
+        self.note(self.start_send(data, to).await);
+    }
+
+    /// Receives a message that must fill `room`, as it may be passed on.
+    pub(super) async fn recv(&self, room: RecvBuffer<'_>, from: usize) {
+        let expected = room.len();
+        if let Some(status) = self.note(self.start_recv(room, from).await) {
+            self.note(same_len(status.bytes, expected));
+        }
+    }
+
+    pub(super) async fn send_bytes(&self, data: &[u8], to: usize) {
+        self.send(SendBuffer::from_bytes(data), to).await;
+    }
+
+    pub(super) async fn recv_bytes(&self, room: &mut [u8], from: usize) {
+        self.recv(RecvBuffer::from_bytes(room), from).await;
+    }
+
+    pub(super) async fn swap(
+        &self,
+        data: SendBuffer<'_>,
+        to: usize,
+        room: RecvBuffer<'_>,
+        from: usize,
+    ) {
+        let sending = self.start_send(data, to);
+        self.recv(room, from).await;
+        self.note(sending.await);
+    }
+
+    pub(super) async fn swap_bytes(&self, data: &[u8], to: usize, room: &mut [u8], from: usize) {
+        let (data, room) = (SendBuffer::from_bytes(data), RecvBuffer::from_bytes(room));
+        self.swap(data, to, room, from).await;
+    }
+
+    /// Sends to and receives from every other rank directly. Empty parts make no message.
+    ///
+    /// In step `s` a rank sends to the one `s` after it and receives from the one `s` before it. So
+    /// both ends of a message start it in the same step, and waiting for old steps cannot deadlock.
+    pub(super) async fn exchange(
+        &self,
+        send: Option<&SendParts<'_>>,
+        recv: Option<&RecvParts<'_>>,
+    ) {
+        let (first_step, ring) = match self.own_side {
+            None => (1, self.size),
+            Some(own_size) => (0, self.size.max(own_size)),
+        };
+        let (mut sends, mut recvs) = (VecDeque::new(), VecDeque::new());
+        for step in first_step..ring + WINDOW / 2 {
+            if step < ring {
+                let (to, from) = ((self.rank + step) % ring, (self.rank + ring - step) % ring);
+                let room = recv.filter(|_| from < self.size).map(|all| all.part(from));
+                if let Some(room) = room.filter(|room| !room.is_empty()) {
+                    recvs.push_back((step, self.start_recv(room, from)));
+                }
+                let data = send.filter(|_| to < self.size).map(|all| all.part(to));
+                if let Some(data) = data.filter(|data| !data.is_empty()) {
+                    sends.push_back((step, self.start_send(data, to)));
+                }
+            }
+            let is_old = |started: usize| started + WINDOW / 2 <= step + 1;
+            if let Some((_, transfer)) = recvs.pop_front_if(|entry| is_old(entry.0)) {
+                self.note(transfer.await);
+            }
+            if let Some((_, transfer)) = sends.pop_front_if(|entry| is_old(entry.0)) {
+                self.note(transfer.await);
+            }
+        }
+    }
+}
+
+/// Checks an amount of data against what this rank's other arguments call for.
+#[inline]
+pub(super) fn same_len(found: usize, expected: usize) -> Result<()> {
+    if found == expected {
+        return Ok(());
+    }
+    Err(error!(
+        Truncate,
+        "{found} bytes were sent where {expected} were expected; \
+         the counts and datatypes of a collective must match exactly"
+    ))
+}

@@ -1,0 +1,29 @@
+//! Collective communication, MPI-5.0 chapter 6 and section 8.6.
+//!
+//! A call is described by a [`Collective`] and given to the communicator's [`Team`]. A blocking call
+//! goes to the shared-memory board if it can (`on_node`). Otherwise `schedule` turns it into a
+//! future that sends messages over a `link`; the same future is waited for, spawned as a request,
+//! or made anew by each start of a persistent one.
+//!
+//! Ranks may lay their data out differently, so an algorithm is chosen only from what they share:
+//! the number of ranks and of packed bytes. All reductions have one order, the binomial tree over
+//! the ranks: a range splits at the largest power of two below its length, lower ranks on the left.
+
+mod call;
+mod exchange;
+mod inter;
+mod link;
+mod on_node;
+mod packed;
+mod parts;
+mod reduce;
+mod reducer;
+mod rooted;
+mod schedule;
+mod team;
+#[cfg(test)]
+mod tests;
+
+pub use call::{Collective, Neighbours, Operands};
+pub use parts::{Buffer, Parts, RecvParts, SendParts};
+pub use team::Team;

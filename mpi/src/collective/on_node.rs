@@ -1,0 +1,292 @@
+//! Blocking collectives through the shared-memory board.
+//!
+//! A team gets its board once it has made a few calls that could use one, so a communicator that is
+//! hardly used costs nothing. Rank 0 makes the segment and the others open it. If any cannot, be it
+//! on another node or in another PID namespace, all keep to messages.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use muster_shm::board::{Board, Mismatch, Reduction, Shape, Waiter};
+use muster_shm::{Address, Bell, Segment};
+
+use super::link::same_len;
+use super::packed::bytes_of;
+use super::reducer::Reducer;
+use super::{Collective, Operands, Team};
+use crate::{Error, Exclusive, Op, RecvBuffer, Result, SendBuffer, error, progress, runtime};
+
+/// So many calls use messages before the board is made.
+const CALLS_BEFORE_BOARD: u32 = 4;
+/// Bounds the mappings and staging memory of a program with thousands of communicators.
+const MOST_BOARDS: usize = 256;
+/// A rank that always arrives last never waits, and yet must move its messages on now and then.
+const CALLS_PER_POLL: u32 = 64;
+
+static OPEN_BOARDS: AtomicUsize = AtomicUsize::new(0);
+
+/// A team's way to its board.
+pub(super) struct OnNode(Exclusive<State>);
+
+struct State {
+    board: Option<Box<OpenBoard>>,
+    /// Calls that suit a board. Without one, the count stops once the attempt has been made.
+    calls: u32,
+}
+
+struct OpenBoard(Board);
+
+impl Drop for OpenBoard {
+    fn drop(&mut self) {
+        OPEN_BOARDS.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+impl OnNode {
+    pub(super) fn new(ranks: usize) -> Self {
+        Self(Exclusive::new(State {
+            board: None,
+            calls: if ranks > 1 { 0 } else { u32::MAX },
+        }))
+    }
+
+    /// Carries out the call, or gives `None`, as all ranks then do, if it needs messages.
+    #[inline(always)]
+    pub(super) fn try_run(&self, team: &Team, call: &mut Collective<'_>) -> Option<Result<()>> {
+        use Collective::*;
+        match call {
+            Barrier => self.with_board(team, |board| board.barrier().map_err(mismatch)),
+            BcastRoot(send) => self.with_board(team, |board| {
+                board.broadcast(send.len(), |offset, into| send.pack(offset, into));
+                Ok(())
+            }),
+            Bcast { recv, root } => self.with_board(team, |board| {
+                let len = recv.len();
+                let write = |offset, from: &[u8]| recv.unpack(offset, from);
+                board.receive_broadcast(*root, len, write).map_err(mismatch)
+            }),
+            Allreduce(Operands { send, recv, op }) if fits(send) => {
+                self.with_board(team, |board| {
+                    let mut data = Data::new(send, Some(recv), op)?;
+                    board.allreduce(send.len(), &mut data).map_err(mismatch)
+                })
+            }
+            ReduceRoot(Operands { send, recv, op }) => {
+                self.reduce(team, send, Some(recv), op, team.rank())
+            }
+            Reduce { send, op, root } => self.reduce(team, send, None, op, *root),
+            Allgather { send, recv } => {
+                let (mut all, mut mine) = (recv.whole()?, recv.part(team.rank()));
+                self.with_board(team, |board| {
+                    allgather(board, send.as_ref(), &mut mine, &mut all)
+                })
+            }
+            // In place, a block could be overwritten before it is posted.
+            Alltoall { send, recv } => {
+                let (send, rank) = (send.as_ref()?, team.rank());
+                let (mut recv, mut kept) = (recv.whole()?, recv.part(rank));
+                let (send, mine) = (send.whole()?, send.part(rank));
+                self.with_board(team, |board| {
+                    alltoall(board, (&send, mine.len()), (&mut recv, kept.len()))?;
+                    kept.copy_from(&mine)
+                })
+            }
+            _ => None,
+        }
+    }
+
+    fn reduce(
+        &self,
+        team: &Team,
+        send: &SendBuffer<'_>,
+        recv: Option<&mut RecvBuffer<'_>>,
+        op: &Op,
+        root: usize,
+    ) -> Option<Result<()>> {
+        if !fits(send) {
+            return None;
+        }
+        self.with_board(team, |board| {
+            let mut data = Data::new(send, recv, op)?;
+            board.reduce(root, send.len(), &mut data).map_err(mismatch)
+        })
+    }
+
+    #[inline(always)]
+    fn with_board(
+        &self,
+        team: &Team,
+        body: impl FnOnce(&mut Board) -> Result<()>,
+    ) -> Option<Result<()>> {
+        self.0.with(|state| {
+            if state.board.is_none()
+                && let Err(error) = state.count_towards_board(team)
+            {
+                return Some(Err(error));
+            }
+            let board = state.board.as_mut()?;
+            state.calls = state.calls.wrapping_add(1);
+            if state.calls.is_multiple_of(CALLS_PER_POLL) {
+                progress::poll();
+            }
+            Some(body(&mut board.0))
+        })
+    }
+}
+
+impl State {
+    #[inline(never)]
+    fn count_towards_board(&mut self, team: &Team) -> Result<()> {
+        self.calls = self.calls.saturating_add(1);
+        if self.calls == CALLS_BEFORE_BOARD + 1 {
+            self.board = open_board(team)?;
+        }
+        Ok(())
+    }
+}
+
+/// Gives a board to every rank or to none.
+#[cold]
+fn open_board(team: &Team) -> Result<Option<Box<OpenBoard>>> {
+    let (rank, ranks) = (team.rank(), team.peers());
+    let has_room = OPEN_BOARDS.load(Ordering::Relaxed) < MOST_BOARDS;
+    let create = || Segment::create(Board::segment_len(ranks)).ok();
+    let mut segment = (rank == 0 && has_room).then(create).flatten();
+
+    // The address, whether there is one, and whether rank 0 finds the node crowded.
+    let mut offer = [0; Address::BYTES + 2];
+    if let Some(segment) = &segment {
+        offer[..Address::BYTES].copy_from_slice(&segment.address().to_bytes());
+        offer[Address::BYTES..].copy_from_slice(&[1, runtime::is_oversubscribed().into()]);
+    }
+    team.run_with_messages(team.bcast_of(&mut offer, 0))?;
+    let [address @ .., exists, crowded] = offer;
+    if rank != 0 && has_room && exists != 0 {
+        segment = Segment::open(&Address::from_bytes(address)).ok();
+    }
+
+    let crowded = crowded != 0;
+    let board = segment.and_then(|segment| {
+        // SAFETY: rank 0 has just made the segment for this team, whose ranks call collectives in
+        // the same order.
+        unsafe { Board::new(segment, Shape { ranks, crowded }, rank, Box::new(Progress)) }
+    });
+    let mut all_have_it = [0];
+    team.run_with_messages(Collective::Allreduce(Operands {
+        send: SendBuffer::from_bytes(&[board.is_some().into()]),
+        recv: RecvBuffer::from_bytes(&mut all_have_it),
+        op: Op::BAND,
+    }))?;
+    Ok(board.filter(|_| all_have_it == [1]).map(|mut board| {
+        board.segment_mut().close_descriptor();
+        OPEN_BOARDS.fetch_add(1, Ordering::Relaxed);
+        Box::new(OpenBoard(board))
+    }))
+}
+
+/// Waits as the rest of the library does, so that messages keep moving.
+struct Progress;
+
+impl Waiter for Progress {
+    fn wait(&self, ready: &mut dyn FnMut() -> bool, before_sleep: &mut dyn FnMut(Bell)) {
+        progress::wait_for_flag(ready, before_sleep);
+    }
+
+    fn ring(&self, bell: Bell) {
+        runtime::ring(bell);
+    }
+}
+
+#[cold]
+fn mismatch(_: Mismatch) -> Error {
+    error!(
+        Truncate,
+        "the ranks gave this collective different amounts of data; \
+         their counts and datatypes must match exactly"
+    )
+}
+
+fn allgather(
+    board: &mut Board,
+    send: Option<&SendBuffer<'_>>,
+    mine: &mut RecvBuffer<'_>,
+    all: &mut RecvBuffer<'_>,
+) -> Result<()> {
+    let len = mine.len();
+    let source = send.cloned().unwrap_or_else(|| mine.as_send());
+    // A rank whose own arguments disagree still takes part, so that the others do not wait for it.
+    let own_check = same_len(source.len(), len);
+    let read = |offset, into: &mut [u8]| source.pack(offset, into);
+    let write = |rank, offset, from: &[u8]| all.unpack(rank * len + offset, from);
+    let outcome = board.allgather(len.min(source.len()), read, write);
+    own_check.and(outcome.map_err(mismatch))?;
+    send.map_or(Ok(()), |send| mine.copy_from(send))
+}
+
+/// Each buffer comes with the length of one part.
+fn alltoall(
+    board: &mut Board,
+    (send, sent): (&SendBuffer<'_>, usize),
+    (recv, room): (&mut RecvBuffer<'_>, usize),
+) -> Result<()> {
+    let read = |rank, offset, into: &mut [u8]| send.pack(rank * sent + offset, into);
+    let write = |rank, offset, from: &[u8]| recv.unpack(rank * room + offset, from);
+    let outcome = board.alltoall(sent.min(room), read, write);
+    same_len(sent, room).and(outcome.map_err(mismatch))
+}
+
+/// Whether the board can reduce elements of this size, which all ranks share.
+#[inline]
+fn fits(data: &SendBuffer<'_>) -> bool {
+    data.len() <= Board::LONGEST_ELEMENT || data.datatype().size() <= Board::LONGEST_ELEMENT
+}
+
+struct Data<'a, 'b> {
+    send: &'a SendBuffer<'a>,
+    recv: Option<&'a mut RecvBuffer<'b>>,
+    reducer: Reducer,
+}
+
+impl<'a, 'b> Data<'a, 'b> {
+    #[inline]
+    fn new(
+        send: &'a SendBuffer<'a>,
+        recv: Option<&'a mut RecvBuffer<'b>>,
+        op: &Op,
+    ) -> Result<Self> {
+        let reducer = Reducer::new(op, send)?;
+        Ok(Self {
+            send,
+            recv,
+            reducer,
+        })
+    }
+}
+
+impl Reduction for Data<'_, '_> {
+    #[inline]
+    fn element_len(&self) -> usize {
+        self.send.datatype().size()
+    }
+
+    #[inline]
+    fn operand(&self) -> Option<&[u8]> {
+        bytes_of(self.send)
+    }
+
+    #[inline]
+    fn read(&self, offset: usize, into: &mut [u8]) {
+        self.send.pack(offset, into);
+    }
+
+    #[inline]
+    fn write(&mut self, offset: usize, from: &[u8]) {
+        if let Some(recv) = &mut self.recv {
+            recv.unpack(offset, from);
+        }
+    }
+
+    #[inline]
+    fn combine(&self, left: &[u8], right: Option<&[u8]>, result: &mut [u8]) {
+        self.reducer.combine(left, right, result);
+    }
+}

@@ -1,0 +1,65 @@
+//! From a call to the future that carries it out with messages.
+
+use super::link::{Link, Wire};
+use super::{Collective, exchange, inter, reduce, rooted};
+use crate::Result;
+
+/// The wires of one collective, each with the tag that keeps its messages from those of others.
+#[derive(Clone)]
+pub(super) struct Route<W> {
+    /// To this rank's own group.
+    pub(super) local: (W, i32),
+    /// To the other group of an intercommunicator.
+    pub(super) remote: Option<(W, i32)>,
+}
+
+impl<W: Wire> Route<W> {
+    pub(super) async fn run(&self, call: &mut Collective<'_>) -> Result<()> {
+        let local = Link::new(&self.local.0, self.local.1, None);
+        match &self.remote {
+            None => within_group(&local, call).await?,
+            Some((wire, tag)) => {
+                let remote = Link::new(wire, *tag, Some(local.size));
+                // Boxed, so that the usual future is smaller.
+                Box::pin(inter::run(&local, &remote, call)).await?;
+                remote.into_result()?;
+            }
+        }
+        local.into_result()
+    }
+}
+
+async fn within_group(link: &Link<'_, impl Wire>, call: &mut Collective<'_>) -> Result<()> {
+    use Collective::*;
+    match call {
+        Idle => Ok(()),
+        Barrier => {
+            exchange::barrier(link).await;
+            Ok(())
+        }
+        BcastRoot(send) => rooted::bcast_root(link, send).await,
+        Bcast { recv, root } => rooted::bcast(link, recv, *root).await,
+        GatherRoot { send, recv } => rooted::gather_root(link, send.as_ref(), recv).await,
+        Gather { send, root, even } => rooted::gather(link, send, *root, *even).await,
+        ScatterRoot { send, recv } => rooted::scatter_root(link, send, recv.as_mut()).await,
+        Scatter { recv, root, even } => rooted::scatter(link, recv, *root, *even).await,
+        Allgather { send, recv } => exchange::allgather(link, send.as_ref(), recv).await,
+        Alltoall { send, recv } => exchange::alltoall(link, send.as_ref(), recv).await,
+        ReduceRoot(data) => {
+            reduce::reduce(link, &data.send, Some(&mut data.recv), &data.op, link.rank).await
+        }
+        Reduce { send, op, root } => reduce::reduce(link, send, None, op, *root).await,
+        Allreduce(data) => reduce::allreduce(link, data).await,
+        ReduceScatter(data, counts) => reduce::reduce_scatter(link, data, counts).await,
+        Scan(data) => reduce::scan(link, data, true).await,
+        Exscan(data) => reduce::scan(link, data, false).await,
+        Neighbour {
+            send,
+            recv,
+            neighbours,
+        } => {
+            exchange::with_neighbours(link, send, recv, neighbours).await;
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! The collectives of one communicator, in their blocking, nonblocking and persistent forms.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
+
+use super::on_node::OnNode;
+use super::schedule::Route;
+use super::{Collective, Parts};
+use crate::lock::lock;
+use crate::{
+    Channel, ContextId, Group, PersistentRequest, RecvBuffer, Request, Result, SendBuffer, Status,
+    error, progress,
+};
+
+/// Persistent collectives keep their tags, so theirs lie above those that come round again.
+const FIRST_PERSISTENT_TAG: u32 = 1 << 30;
+
+/// The collectives of one communicator. Its ranks must call them in the same order.
+pub struct Team {
+    channel: Channel,
+    calls: AtomicU32,
+    persistent_calls: AtomicU32,
+    kind: Kind,
+}
+
+enum Kind {
+    Intra(OnNode),
+    /// With the team of this rank's own group.
+    Inter(Box<Team>),
+}
+
+#[derive(Clone, Copy)]
+enum Lifetime {
+    Once,
+    Persistent,
+}
+
+impl Team {
+    /// The team of one group. It alone uses `context`. Nothing is sent yet.
+    pub(crate) fn intra(context: ContextId, rank: usize, group: Group) -> Result<Self> {
+        let kind = Kind::Intra(OnNode::new(group.size()));
+        Ok(Self::new(Channel::open(context, rank, group)?, kind))
+    }
+
+    /// The team of two groups.
+    pub(crate) fn inter(
+        context: ContextId,
+        rank: usize,
+        local: Group,
+        remote: Group,
+    ) -> Result<Self> {
+        let local = Self::intra(context.derive("local"), rank, local)?;
+        let kind = Kind::Inter(Box::new(local));
+        Ok(Self::new(Channel::open(context, rank, remote)?, kind))
+    }
+
+    fn new(channel: Channel, kind: Kind) -> Self {
+        Self {
+            channel,
+            calls: AtomicU32::new(0),
+            persistent_calls: AtomicU32::new(0),
+            kind,
+        }
+    }
+
+    /// The team of this rank's own group.
+    #[inline]
+    pub fn local(&self) -> &Team {
+        match &self.kind {
+            Kind::Intra(_) => self,
+            Kind::Inter(local) => local,
+        }
+    }
+
+    /// Whether the peers are another group.
+    #[inline]
+    pub fn is_inter(&self) -> bool {
+        matches!(self.kind, Kind::Inter(_))
+    }
+
+    /// This rank, in its own group.
+    #[inline]
+    pub fn rank(&self) -> usize {
+        self.channel.rank()
+    }
+
+    /// The number of ranks that data goes to and comes from.
+    #[inline]
+    pub fn peers(&self) -> usize {
+        self.channel.size()
+    }
+
+    /// Carries out a blocking collective.
+    // Inlined so that the caller, who knows the variant, goes straight to its code.
+    #[inline(always)]
+    pub fn run(&self, mut call: Collective<'_>) -> Result<()> {
+        if let Kind::Intra(on_node) = &self.kind
+            && let Some(outcome) = on_node.try_run(self, &mut call)
+        {
+            return outcome;
+        }
+        self.run_with_messages(call)
+    }
+
+    #[inline(never)]
+    pub(super) fn run_with_messages(&self, mut call: Collective<'_>) -> Result<()> {
+        progress::block_on(self.route(Lifetime::Once).run(&mut call))
+    }
+
+    /// Starts a nonblocking collective.
+    pub fn start(&self, mut call: Collective<'static>) -> Request {
+        let route = self.route(Lifetime::Once);
+        Request::spawn(async move { route.run(&mut call).await.map(|()| Status::empty()) })
+    }
+
+    /// Makes a persistent collective.
+    pub fn prepare(&self, call: Collective<'static>) -> PersistentRequest {
+        let route = self.route(Lifetime::Persistent);
+        // A run takes the arguments out, and puts them back for the next.
+        let shared = Arc::new((route, Mutex::new(Some(call))));
+        PersistentRequest::new(move || {
+            let shared = Arc::clone(&shared);
+            let call = lock(&shared.1).take();
+            let mut call = call.ok_or_else(|| error!(Request, "the collective is still active"))?;
+            Ok(Request::spawn(async move {
+                let outcome = shared.0.run(&mut call).await;
+                *lock(&shared.1) = Some(call);
+                outcome.map(|()| Status::empty())
+            }))
+        })
+    }
+
+    fn route(&self, lifetime: Lifetime) -> Route<Channel> {
+        Route {
+            local: self.local().next_wire(lifetime),
+            remote: self.is_inter().then(|| self.next_wire(lifetime)),
+        }
+    }
+
+    fn next_wire(&self, lifetime: Lifetime) -> (Channel, i32) {
+        let (calls, first_tag) = match lifetime {
+            Lifetime::Once => (&self.calls, 0),
+            Lifetime::Persistent => (&self.persistent_calls, FIRST_PERSISTENT_TAG),
+        };
+        let tag = first_tag + calls.fetch_add(1, Ordering::Relaxed) % FIRST_PERSISTENT_TAG;
+        (self.channel.clone(), tag as i32)
+    }
+
+    /// Gives the `bytes` of `root` to all ranks of one group.
+    pub(crate) fn bcast_bytes(&self, bytes: &mut [u8], root: usize) -> Result<()> {
+        self.run(self.bcast_of(bytes, root))
+    }
+
+    pub(super) fn bcast_of<'a>(&self, bytes: &'a mut [u8], root: usize) -> Collective<'a> {
+        let recv = RecvBuffer::from_bytes(bytes);
+        if self.rank() == root {
+            Collective::BcastRoot(recv.into_send())
+        } else {
+            Collective::Bcast { recv, root }
+        }
+    }
+
+    /// Fills `all` with what each peer gives as `mine`, in the order of their ranks.
+    pub(crate) fn allgather_bytes(&self, mine: &[u8], all: &mut [u8]) -> Result<()> {
+        self.run(Collective::Allgather {
+            send: Some(SendBuffer::from_bytes(mine)),
+            recv: Parts::split(RecvBuffer::from_bytes(all), self.peers()),
+        })
+    }
+}
