@@ -1,0 +1,6 @@
+//! The server, driven line by line under a clock that the test moves.
+
+mod barriers;
+mod job;
+mod model;
+mod requests;
