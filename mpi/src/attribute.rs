@@ -32,6 +32,12 @@ impl<Owner> AttributeKey<Owner> {
             delete: Box::new(delete),
         }))
     }
+
+    /// Whether it has a clone, as it does while any object has a value under it.
+    #[doc(hidden)]
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
 }
 
 impl<Owner> Clone for AttributeKey<Owner> {

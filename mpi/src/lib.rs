@@ -4,9 +4,11 @@ mod attribute;
 mod buffer;
 #[doc(hidden)]
 pub mod collective;
+mod comm;
 mod context_id;
 pub mod datatype;
 mod engine;
+mod errhandler;
 mod error;
 mod exclusive;
 mod group;
@@ -21,16 +23,20 @@ pub mod progress;
 mod request;
 #[doc(hidden)]
 pub mod runtime;
+mod session;
 mod status;
 mod task;
+pub mod topology;
 
 pub use attribute::{AttributeKey, Attributes};
 pub use buffer::{RecvBuffer, Scratch, SendBuffer};
 #[doc(hidden)]
 pub use collective::Team;
+pub use comm::{Communicator, SplitType};
 pub use context_id::ContextId;
 pub use datatype::Datatype;
 pub use engine::SendMode;
+pub use errhandler::{CustomHandler, ErrorHandler, ErrorOrigin, codes as error_codes};
 pub use error::{Error, ErrorClass, Result};
 #[doc(hidden)]
 pub use exclusive::{Exclusive, is_multithreaded};
@@ -43,4 +49,5 @@ pub use p2p::{Channel, Message, SendPool};
 pub use process::{ProcessId, WorldId};
 pub use request::{PersistentRequest, Request};
 pub use runtime::{Runtime, ThreadLevel};
+pub use session::{Session, World, launch_info};
 pub use status::{ANY_SOURCE, ANY_TAG, PROC_NULL, Status, TAG_UB};

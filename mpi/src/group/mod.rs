@@ -4,6 +4,9 @@
 //! row or column of a grid, is a single run and costs the same at any size. Runs are always as long
 //! as a left-to-right scan can make them, so two groups are identical exactly when their runs are.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};

@@ -1,0 +1,253 @@
+//! Sessions (MPI-5.0 section 11.3), from which every communicator descends.
+//!
+//! Starting one is local: it takes a share in the process's runtime and waits for nobody. A group
+//! comes from one of its process sets, and only the members of that group meet to make a
+//! communicator. `world` builds `MPI_Init` from the same pieces.
+
+mod environment;
+mod world;
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::{Arc, Mutex};
+
+pub use environment::launch_info;
+pub use world::World;
+
+use crate::comm::Shape;
+use crate::lock::lock;
+use crate::{
+    Communicator, ContextId, Error, ErrorHandler, ErrorOrigin, Group, Info, ProcessId, Result,
+    Runtime, SendPool, ThreadLevel, error,
+};
+
+/// The kinds of memory that buffers may be in, as an info key and its value.
+pub(crate) const MEMORY_KINDS: (&str, &str) = ("mpi_memory_alloc_kinds", "mpi,system");
+
+const THREAD_LEVEL_KEY: &str = "thread_level";
+const THREAD_LEVELS: [(&str, ThreadLevel); 4] = [
+    ("MPI_THREAD_SINGLE", ThreadLevel::Single),
+    ("MPI_THREAD_FUNNELED", ThreadLevel::Funneled),
+    ("MPI_THREAD_SERIALIZED", ThreadLevel::Serialized),
+    ("MPI_THREAD_MULTIPLE", ThreadLevel::Multiple),
+];
+
+/// A name, and how to find the members. New sets go last, as programs refer to them by index.
+type ProcessSet = (&'static str, fn(&Runtime) -> Group);
+const PROCESS_SETS: [ProcessSet; 2] = [
+    (Session::WORLD, Runtime::world),
+    (Session::SELF, |it| Group::from_processes([it.me()])),
+];
+
+/// One independent use of MPI by this process.
+#[derive(Clone)]
+pub struct Session(Arc<State>);
+
+struct State {
+    me: ProcessId,
+    thread_level: ThreadLevel,
+    /// Gone once the session is finalized. Calls that block hold a clone instead of the lock.
+    runtime: Mutex<Option<Arc<Runtime>>>,
+    error_handler: Mutex<ErrorHandler>,
+    send_pool: SendPool,
+}
+
+impl Session {
+    /// The process set of all that were launched together.
+    pub const WORLD: &str = "mpi://WORLD";
+    /// The process set of this process alone.
+    pub const SELF: &str = "mpi://SELF";
+    /// The longest tag of a new communicator in bytes, which fits C's `MPI_MAX_STRINGTAG_LEN`.
+    pub const MAX_TAG_LEN: usize = 1023;
+
+    /// Starts a session without waiting for any other process. Every thread level is granted.
+    pub fn new(thread_level: ThreadLevel, handler: ErrorHandler) -> Result<Self> {
+        handler.check_for_session()?;
+        let runtime = Runtime::acquire()?;
+        Ok(Self(Arc::new(State {
+            me: runtime.me(),
+            thread_level,
+            runtime: Mutex::new(Some(Arc::new(runtime))),
+            error_handler: Mutex::new(handler),
+            send_pool: SendPool::default(),
+        })))
+    }
+
+    /// As [`new`](Self::new), at the `thread_level` of `info`. Without that key any thread may call
+    /// MPI at any time, since a library seldom knows what threads its caller has.
+    pub fn with_info(info: &Info, handler: ErrorHandler) -> Result<Self> {
+        let Some(wanted) = info.get(THREAD_LEVEL_KEY) else {
+            return Self::new(ThreadLevel::Multiple, handler);
+        };
+        let found = THREAD_LEVELS.iter().find(|(name, _)| wanted == *name);
+        let &(_, level) = found.ok_or_else(|| {
+            let names = THREAD_LEVELS.map(|(name, _)| name).join(", ");
+            error!(
+                InfoValue,
+                "{THREAD_LEVEL_KEY} is {wanted:?}; use one of {names}"
+            )
+        })?;
+        Self::new(level, handler)
+    }
+
+    /// Ends the session once its messages have left. It waits for no call of another process, except
+    /// for the receives of those messages.
+    pub fn finalize(&self) -> Result<()> {
+        self.check_active()?;
+        self.send_pool().flush();
+        let runtime = lock(&self.0.runtime).take();
+        let busy = || error!(Session, "another thread is still using the session");
+        runtime
+            .and_then(Arc::into_inner)
+            .ok_or_else(busy)?
+            .release()
+    }
+
+    pub(crate) fn runtime(&self) -> Result<Arc<Runtime>> {
+        let runtime = lock(&self.0.runtime).clone();
+        runtime.ok_or_else(|| error!(Session, "the session has been finalized"))
+    }
+
+    pub(crate) fn check_active(&self) -> Result<()> {
+        self.runtime().map(drop)
+    }
+
+    /// This process.
+    pub fn me(&self) -> ProcessId {
+        self.0.me
+    }
+
+    /// The thread level that it was started with.
+    pub fn thread_level(&self) -> ThreadLevel {
+        self.0.thread_level
+    }
+
+    /// The index of this process's program on the launcher's command line, if known.
+    pub fn app_num(&self) -> Result<Option<i32>> {
+        Ok(self.runtime()?.app_num())
+    }
+
+    /// How many processes the job could usefully have, if known.
+    pub fn universe_size(&self) -> Result<Option<i32>> {
+        Ok(self.runtime()?.universe_size())
+    }
+
+    /// Whether all that were launched together run on this machine, and so read one clock.
+    pub fn is_on_one_node(&self) -> Result<bool> {
+        let runtime = self.runtime()?;
+        Ok(runtime.world().iter().all(|it| runtime.shares_node(it)))
+    }
+
+    /// The hints in force.
+    pub fn info(&self) -> Info {
+        let levels = THREAD_LEVELS.into_iter();
+        let level = levels.filter(|&(_, level)| level == self.thread_level());
+        let level = level.map(|(name, _)| (THREAD_LEVEL_KEY, name));
+        Info::of(level.chain([MEMORY_KINDS]))
+    }
+
+    /// The buffer attached to it for buffered sends.
+    pub fn send_pool(&self) -> &SendPool {
+        &self.0.send_pool
+    }
+
+    /// The names of the process sets that it knows.
+    pub fn process_sets(&self) -> impl ExactSizeIterator<Item = &str> {
+        PROCESS_SETS.iter().map(|&(name, _)| name)
+    }
+
+    /// The members of the process set `name`, whose case does not matter.
+    pub fn group(&self, name: impl AsRef<OsStr>) -> Result<Group> {
+        let name = name.as_ref();
+        let found = PROCESS_SETS
+            .iter()
+            .find(|it| name.eq_ignore_ascii_case(it.0));
+        let (_, members) = found.ok_or_else(|| {
+            let names = Vec::from_iter(self.process_sets()).join(", ");
+            error!(Arg, "there is no process set {name:?}; there are {names}")
+        })?;
+        Ok(members(&*self.runtime()?))
+    }
+
+    /// What is known of the process set `name`.
+    pub fn process_set_info(&self, name: impl AsRef<OsStr>) -> Result<Info> {
+        let size = self.group(name)?.size();
+        Ok(Info::of([("mpi_size", size.to_string())]))
+    }
+
+    /// Makes a communicator of `group`, whose members alone call this, all with the same `tag`.
+    pub fn communicator(
+        &self,
+        group: &Group,
+        tag: impl AsRef<OsStr>,
+        handler: ErrorHandler,
+    ) -> Result<Communicator> {
+        handler.check_for_communicator()?;
+        self.rank_in(group)?;
+        let context = self.meet(group, &program_tag(tag.as_ref())?)?;
+        Communicator::open(self, Shape::of(context, group.clone()), handler)
+    }
+
+    /// Makes an intercommunicator. The members of both groups call this, all with the same `tag`.
+    pub fn intercommunicator(
+        &self,
+        local: &Group,
+        remote: &Group,
+        tag: impl AsRef<OsStr>,
+        handler: ErrorHandler,
+    ) -> Result<Communicator> {
+        handler.check_for_communicator()?;
+        self.rank_in(local)?;
+        if remote.size() == 0 {
+            return Err(error!(Group, "the remote group is empty"));
+        }
+        let tag = program_tag(tag.as_ref())?;
+        let shape = Shape::between(local, remote, |both| self.meet(both, &tag))?;
+        Communicator::open(self, shape, handler)
+    }
+
+    pub(crate) fn meet(&self, group: &Group, tag: &str) -> Result<ContextId> {
+        self.runtime()?.meet(group, tag)
+    }
+
+    pub(crate) fn rank_in(&self, group: &Group) -> Result<usize> {
+        let outside = || error!(Group, "the calling process is not in the group");
+        group.rank_of(self.me()).ok_or_else(outside)
+    }
+
+    /// A number that its clones share and no other live session has.
+    #[doc(hidden)]
+    pub fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    /// Its error handler.
+    pub fn error_handler(&self) -> ErrorHandler {
+        lock(&self.0.error_handler).clone()
+    }
+
+    /// Replaces its error handler.
+    pub fn set_error_handler(&self, handler: ErrorHandler) -> Result<()> {
+        handler.check_for_session()?;
+        *lock(&self.0.error_handler) = handler;
+        Ok(())
+    }
+
+    /// Hands the failure of the function named `call` to its error handler.
+    pub fn raise(&self, call: &str, error: &Error) {
+        let handler = self.error_handler();
+        handler.invoke(ErrorOrigin::Session(self), call, error);
+    }
+}
+
+/// A program's tag as text that no other tag gives, and none of Muster's own.
+fn program_tag(tag: &OsStr) -> Result<String> {
+    let (len, limit) = (tag.len(), Session::MAX_TAG_LEN);
+    if len > limit {
+        return Err(error!(
+            Arg,
+            "the string tag has {len} bytes, and the limit is {limit}"
+        ));
+    }
+    Ok(format!("user-{}", tag.as_bytes().escape_ascii()))
+}
