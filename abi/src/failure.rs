@@ -1,10 +1,11 @@
 //! Takes the error of a call to the handler that the standard names for it (MPI-5.0 section 9.3).
 
 use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use muster::{Error, error};
+use muster::{Error, ErrorHandler, ErrorOrigin, error};
 
-use crate::c::{MPI_Comm, MPI_Errhandler, MPI_SUCCESS, MPI_Session};
+use crate::c::{MPI_COMM_SELF, MPI_COMM_WORLD, MPI_Comm, MPI_Errhandler, MPI_SUCCESS, MPI_Session};
 
 /// Whose error handler takes an error.
 #[derive(Clone, Copy)]
@@ -60,7 +61,33 @@ fn raise(call: &str, blame: Blame, failure: Failure) -> c_int {
     error.code()
 }
 
-fn handle(call: &str, _blame: Blame, error: &Error) {
-    eprintln!("{call}: {error}");
-    std::process::exit(error.code());
+fn handle(call: &str, blame: Blame, error: &Error) {
+    match blame {
+        Blame::Comm(comm) if let Ok(comm) = comm.object() => comm.raise(call, error),
+        Blame::Session(session) if let Ok(session) = session.object() => session.raise(call, error),
+        Blame::Errhandler(handler) if let Ok(handler) = handler.object() => {
+            handler.invoke(ErrorOrigin::Nothing, call, error);
+        }
+        _ => match stand_in().object() {
+            Ok(comm) => comm.raise(call, error),
+            Err(_) => ErrorHandler::initial().invoke(ErrorOrigin::Nothing, call, error),
+        },
+    }
+}
+
+static SELF_HAS_OWN_HANDLER: AtomicBool = AtomicBool::new(false);
+
+/// Records that the program has chosen a handler for `comm`.
+pub fn note_handler_set(comm: MPI_Comm) {
+    SELF_HAS_OWN_HANDLER.fetch_or(comm == MPI_COMM_SELF, Ordering::Relaxed);
+}
+
+/// The communicator that takes the errors of no object. MPI-4 moved them from the world to
+/// `MPI_COMM_SELF`; a program that sets no handler there may well have been written before that.
+fn stand_in() -> MPI_Comm {
+    if SELF_HAS_OWN_HANDLER.load(Ordering::Relaxed) {
+        MPI_COMM_SELF
+    } else {
+        MPI_COMM_WORLD
+    }
 }

@@ -32,7 +32,7 @@
 //! | input `array[n]` | `&[i32]`, `&[MPI_Datatype]`; of any width `Vec<usize>`, `Vec<isize>`, `Vec<i64>`, `Vec<bool>` |
 //! | input `array[*]`, or one that may be ignored | `Array<T>`; of any width `Integers` |
 //! | output `array[n]` | `OutArray<T>` |
-//! | string | `&str`, `&CStr`; `OutString` |
+//! | string | `&str`, `&CStr`, `&OsStr`; `OutString` |
 //! | status | `&MPI_Status`, `Out<MPI_Status>`; `OutStatus` if it may be `MPI_STATUS_IGNORE` |
 //! | new request | `NewRequest` |
 //! | callback | `MPI_User_function` (not null) |
@@ -51,4 +51,5 @@ mod calls;
 mod entry_points;
 pub mod failure;
 pub mod handle;
+mod keyvals;
 mod kinds;

@@ -1,6 +1,7 @@
 //! Strings that end in a null byte.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, OsStr, c_char};
+use std::os::unix::ffi::OsStrExt;
 
 use muster::{Result, error};
 
@@ -13,6 +14,14 @@ impl FromC<*const c_char> for &CStr {
         }
         // SAFETY: it is not null, so by this function's contract it is a C string.
         Ok(unsafe { CStr::from_ptr(raw) })
+    }
+}
+
+impl FromC<*const c_char> for &OsStr {
+    unsafe fn from_c(raw: *const c_char, label: Label) -> Result<Self> {
+        // SAFETY: the contract is the same.
+        let text: &CStr = unsafe { FromC::from_c(raw, label) }?;
+        Ok(OsStr::from_bytes(text.to_bytes()))
     }
 }
 

@@ -12,6 +12,14 @@ pub(crate) mod op;
 // Collective communication.
 
 // Groups, communicators, sessions and what hangs on them.
+pub(crate) mod attribute;
+pub(crate) mod comm;
+pub(crate) mod errhandler;
+pub(crate) mod group;
+pub(crate) mod info;
+pub(crate) mod session;
+pub(crate) mod topology;
+pub(crate) mod world;
 
 // The rest.
 pub(crate) mod environment;

@@ -8,6 +8,7 @@ use muster::{Datatype, Result, error};
 
 use crate::args::{FromC, Label, Out};
 use crate::c::{self, MPI_Datatype};
+use crate::calls::attribute::copy_type_attributes;
 
 /// An argument, and the form of the call as told by its C type.
 pub(crate) struct Formed<T>(T, CountWidth);
@@ -36,13 +37,10 @@ fn create(newtype: Out<MPI_Datatype>, width: CountWidth, constructor: Constructo
 }
 
 pub(crate) fn type_dup(oldtype: MPI_Datatype, newtype: Out<MPI_Datatype>) -> Result<()> {
-    create(
-        newtype,
-        CountWidth::Int,
-        Constructor::Dup {
-            old: oldtype.object()?,
-        },
-    )
+    let old = oldtype.object()?;
+    let duplicate = Datatype::new(Constructor::Dup { old: old.clone() })?;
+    copy_type_attributes(&old, &duplicate).inspect_err(|_| newtype.set(MPI_Datatype::NULL))?;
+    newtype.create(duplicate)
 }
 
 pub(crate) fn type_contiguous(

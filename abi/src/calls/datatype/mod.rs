@@ -22,6 +22,9 @@ pub(crate) fn type_free(datatype: Out<MPI_Datatype>) -> Result<()> {
     if datatype.get().get()?.is_predefined() {
         return Err(error!(Type, "a predefined MPI_Datatype cannot be freed"));
     }
+    if datatype.get().is_last_reference() {
+        super::attribute::delete_type_attributes(&datatype.get().object()?)?;
+    }
     datatype.free()
 }
 

@@ -1,0 +1,225 @@
+//! Communicators (MPI-5.0 sections 7.4, 7.6 and 7.8).
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use muster::{Communicator, Info, Result, SplitType, error};
+
+use super::group::comparison;
+use crate::args::{Out, OutString};
+use crate::c::{self, MPI_Comm, MPI_Group, MPI_Info};
+use crate::kinds::{SessionGroup, SharedInfo};
+
+/// Hands out what a constructor made. After a failure the handle is null, never left over.
+pub(super) fn deliver(
+    made: Result<impl Into<Option<Communicator>>>,
+    newcomm: Out<MPI_Comm>,
+) -> Result<()> {
+    let delivered = made.and_then(|comm| newcomm.create_or_null(comm.into()));
+    delivered.inspect_err(|_| newcomm.set(c::MPI_COMM_NULL))
+}
+
+/// As [`deliver`], for a constructor that takes hints.
+pub(super) fn deliver_with_info(
+    made: Result<impl Into<Option<Communicator>>>,
+    info: Option<&SharedInfo>,
+    newcomm: Out<MPI_Comm>,
+) -> Result<()> {
+    let made = made.map(Into::into);
+    if let (Ok(Some(comm)), Some(info)) = (&made, info) {
+        comm.set_info(&info.lock());
+    }
+    deliver(made, newcomm)
+}
+
+pub(crate) fn comm_rank(comm: &Communicator, rank: Out<i32>) -> Result<()> {
+    rank.set(comm.rank() as i32);
+    Ok(())
+}
+
+pub(crate) fn comm_size(comm: &Communicator, size: Out<i32>) -> Result<()> {
+    size.set(comm.size() as i32);
+    Ok(())
+}
+
+pub(crate) fn comm_group(comm: &Communicator, group: Out<MPI_Group>) -> Result<()> {
+    group.create(SessionGroup::new(comm.group().clone(), comm.session()))
+}
+
+pub(crate) fn comm_compare(
+    comm1: &Communicator,
+    comm2: &Communicator,
+    result: Out<i32>,
+) -> Result<()> {
+    result.set(comparison(comm1.compare(comm2)));
+    Ok(())
+}
+
+pub(crate) fn comm_dup(comm: &Communicator, newcomm: Out<MPI_Comm>) -> Result<()> {
+    deliver(comm.duplicate(), newcomm)
+}
+
+pub(crate) fn comm_dup_with_info(
+    comm: &Communicator,
+    info: Option<&SharedInfo>,
+    newcomm: Out<MPI_Comm>,
+) -> Result<()> {
+    deliver_with_info(comm.duplicate(), info, newcomm)
+}
+
+pub(crate) fn comm_create(
+    comm: &Communicator,
+    group: &SessionGroup,
+    newcomm: Out<MPI_Comm>,
+) -> Result<()> {
+    deliver(comm.create(&group.members), newcomm)
+}
+
+pub(crate) fn comm_create_group(
+    comm: &Communicator,
+    group: &SessionGroup,
+    tag: i32,
+    newcomm: Out<MPI_Comm>,
+) -> Result<()> {
+    deliver(comm.create_among(&group.members, tag), newcomm)
+}
+
+pub(crate) fn comm_split(
+    comm: &Communicator,
+    color: i32,
+    key: i32,
+    newcomm: Out<MPI_Comm>,
+) -> Result<()> {
+    let colour = (color != c::MPI_UNDEFINED).then_some(color);
+    deliver(comm.split(colour, key), newcomm)
+}
+
+pub(crate) fn comm_split_type(
+    comm: &Communicator,
+    split_type: i32,
+    key: i32,
+    info: Option<&SharedInfo>,
+    newcomm: Out<MPI_Comm>,
+) -> Result<()> {
+    let hints = SharedInfo::hints(info);
+    let kind = split_kind(split_type, &hints);
+    // A process with a bad type still takes part, so that the others do not wait for it.
+    let part = comm.split_by_type(kind.clone().unwrap_or_default(), key);
+    deliver_with_info(kind.and(part), info, newcomm)
+}
+
+/// Nothing, for a process that takes no part or names a resource that Muster does not know.
+fn split_kind(split_type: i32, hints: &Info) -> Result<Option<SplitType<'_>>> {
+    let resource = hints.get("mpi_hw_resource_type");
+    let hardware = resource.filter(|&name| name == "mpi_shared_memory");
+    let hardware = hardware.map(|_| SplitType::Shared);
+    Ok(match split_type {
+        c::MPI_UNDEFINED => None,
+        c::MPI_COMM_TYPE_SHARED => Some(SplitType::Shared),
+        c::MPI_COMM_TYPE_HW_UNGUIDED => Some(SplitType::SmallerHardware),
+        c::MPI_COMM_TYPE_HW_GUIDED => hardware,
+        c::MPI_COMM_TYPE_RESOURCE_GUIDED => {
+            hardware.or(hints.get("mpi_pset_name").map(SplitType::ProcessSet))
+        }
+        _ => {
+            return Err(error!(
+                Arg,
+                "{split_type} is not an MPI_COMM_TYPE_ constant"
+            ));
+        }
+    })
+}
+
+/// The communicator behind a handle that the program may free.
+fn freeable(comm: MPI_Comm) -> Result<Communicator> {
+    if matches!(comm, c::MPI_COMM_WORLD | c::MPI_COMM_SELF) {
+        return Err(error!(
+            Comm,
+            "MPI_COMM_WORLD and MPI_COMM_SELF cannot be freed"
+        ));
+    }
+    comm.object()
+}
+
+pub(crate) fn comm_free(comm: Out<MPI_Comm>) -> Result<()> {
+    freeable(comm.get())?.retire()?;
+    comm.free()
+}
+
+pub(crate) fn comm_disconnect(comm: Out<MPI_Comm>) -> Result<()> {
+    freeable(comm.get())?.disconnect()?;
+    comm.free()
+}
+
+pub(crate) fn comm_get_parent(parent: Out<MPI_Comm>) -> Result<()> {
+    // Another launcher sets this in the processes that another MPI has spawned.
+    if std::env::var_os("PMI_SPAWNED").is_some_and(|flag| flag == "1") {
+        return Err(error!(
+            UnsupportedOperation,
+            "Muster cannot connect to the job that spawned this process"
+        ));
+    }
+    parent.set(c::MPI_COMM_NULL);
+    Ok(())
+}
+
+pub(crate) fn comm_set_info(comm: &Communicator, info: Option<&SharedInfo>) -> Result<()> {
+    comm.set_info(&SharedInfo::hints(info));
+    Ok(())
+}
+
+pub(crate) fn comm_get_info(comm: &Communicator, info_used: Out<MPI_Info>) -> Result<()> {
+    info_used.create(SharedInfo::new(comm.info()))
+}
+
+pub(crate) fn comm_set_name(comm: &Communicator, comm_name: &OsStr) -> Result<()> {
+    comm.set_name(comm_name);
+    Ok(())
+}
+
+pub(crate) fn comm_get_name(
+    comm: Option<&Communicator>,
+    comm_name: OutString,
+    resultlen: Out<i32>,
+) -> Result<()> {
+    let name = comm.map_or_else(|| "MPI_COMM_NULL".into(), Communicator::name);
+    resultlen.set(comm_name.set(name.as_bytes(), c::MPI_MAX_OBJECT_NAME)?);
+    Ok(())
+}
+
+pub(crate) fn comm_test_inter(comm: &Communicator, flag: Out<i32>) -> Result<()> {
+    flag.set(comm.remote_group().is_some());
+    Ok(())
+}
+
+pub(crate) fn comm_remote_size(comm: &Communicator, size: Out<i32>) -> Result<()> {
+    size.set(comm.require_inter()?.size() as i32);
+    Ok(())
+}
+
+pub(crate) fn comm_remote_group(comm: &Communicator, group: Out<MPI_Group>) -> Result<()> {
+    group.create(SessionGroup::new(
+        comm.require_inter()?.clone(),
+        comm.session(),
+    ))
+}
+
+pub(crate) fn intercomm_create(
+    local_comm: &Communicator,
+    local_leader: i32,
+    peer_comm: MPI_Comm,
+    remote_leader: i32,
+    tag: i32,
+    newintercomm: Out<MPI_Comm>,
+) -> Result<()> {
+    let bridge = || Ok((peer_comm.object()?, remote_leader));
+    deliver(local_comm.join(local_leader, tag, bridge), newintercomm)
+}
+
+pub(crate) fn intercomm_merge(
+    intercomm: &Communicator,
+    high: bool,
+    newintracomm: Out<MPI_Comm>,
+) -> Result<()> {
+    deliver(intercomm.merge(high), newintracomm)
+}
