@@ -139,7 +139,10 @@ impl<'a> SendBuffer<'a> {
 
     /// All the packed bytes.
     pub fn to_vec(&self) -> Result<Vec<u8>> {
-        let mut bytes = scratch::reserve(self.len())?;
+        let mut bytes = Vec::new();
+        bytes
+            .try_reserve_exact(self.len())
+            .map_err(|_| scratch::no_memory(self.len()))?;
         // SAFETY: a send buffer is readable; the vector has room for the bytes and then has them.
         unsafe {
             self.0.read(0, bytes.as_mut_ptr(), self.len());

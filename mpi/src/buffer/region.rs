@@ -27,7 +27,7 @@ impl Region {
     pub fn new(origin: usize, count: usize, datatype: Datatype) -> Result<Self> {
         if let Some(size) = datatype.gapless_size()
             && count <= SAFE_COUNT
-            && origin >= LOWEST_ADDRESS
+            && (origin >= LOWEST_ADDRESS || count == 0)
         {
             return Ok(Self {
                 start: origin,

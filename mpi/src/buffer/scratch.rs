@@ -2,8 +2,10 @@
 
 use super::region::{Region, too_large};
 use super::{RecvBuffer, SendBuffer};
-use crate::{Datatype, Result, error};
+use crate::{Datatype, Error, Result, error};
+use std::alloc::{Layout, alloc_zeroed};
 use std::marker::PhantomData;
+use std::ptr::NonNull;
 
 /// The origin is aligned for any predefined type, whatever the datatype says of its data.
 const ALIGNMENT: usize = 16;
@@ -41,8 +43,7 @@ impl Scratch {
             .end
             .abs_diff(data.start)
             .saturating_add(before + after + ALIGNMENT);
-        let mut memory = reserve(len)?;
-        memory.resize(len, 0);
+        let mut memory = zeroed(len).ok_or_else(|| no_memory(len))?;
         let lowest = memory.as_mut_ptr().expose_provenance() + before;
         let origin = lowest
             .wrapping_sub(data.start as usize)
@@ -65,14 +66,18 @@ impl Scratch {
     }
 }
 
-/// An empty vector with room for `len` bytes.
-pub(super) fn reserve(len: usize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    match bytes.try_reserve_exact(len) {
-        Ok(()) => Ok(bytes),
-        Err(_) => Err(error!(
-            NoMem,
-            "cannot allocate {len} bytes for a temporary copy of a buffer"
-        )),
-    }
+/// Fresh pages are not touched, so wide gaps cost no memory.
+fn zeroed(len: usize) -> Option<Vec<u8>> {
+    let layout = Layout::array::<u8>(len.max(1)).ok()?;
+    // SAFETY: the layout is not empty.
+    let start = NonNull::new(unsafe { alloc_zeroed(layout) })?;
+    // SAFETY: the global allocator gave these bytes for an array of `u8`, and they are initialised.
+    Some(unsafe { Vec::from_raw_parts(start.as_ptr(), len, layout.size()) })
+}
+
+pub(super) fn no_memory(len: usize) -> Error {
+    error!(
+        NoMem,
+        "cannot allocate {len} bytes for a temporary copy of a buffer"
+    )
 }

@@ -272,6 +272,7 @@ fn indexed(
 }
 
 /// A type map under construction. The shape goes first in each step: it finds any overflow.
+/// The larger steps are not inlined, because every constructor would get its own copy.
 #[derive(Clone)]
 pub(super) struct TypeMap {
     shape: Shape,
@@ -279,6 +280,7 @@ pub(super) struct TypeMap {
 }
 
 impl TypeMap {
+    #[inline(never)]
     pub fn of(datatype: &Datatype) -> Self {
         let layout = match datatype.kind() {
             Kind::Predefined(row) => Layout::of_predefined(row),
@@ -290,6 +292,7 @@ impl TypeMap {
         }
     }
 
+    #[inline(never)]
     pub fn repeated(self, count: usize, stride: isize) -> Result<Self> {
         let shape = self.shape.repeated(count, stride).ok_or_else(overflow)?;
         Ok(Self {

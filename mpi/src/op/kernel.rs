@@ -138,6 +138,9 @@ unsafe fn groups<T: Copy, O: Combine<T>, const LANES: usize>(
     bytes: usize,
 ) {
     for group in 0..bytes / size_of::<[T; LANES]>() {
+        // Keeps the compiler from vectorising across groups too, which takes gathers and much code.
+        // SAFETY: it does nothing.
+        unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) };
         // SAFETY: the group lies within `bytes`.
         unsafe {
             let left = left.cast::<[T; LANES]>().add(group).read_unaligned();
