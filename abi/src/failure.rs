@@ -1,9 +1,10 @@
 //! Takes the error of a call to the handler that the standard names for it (MPI-5.0 section 9.3).
 
 use std::ffi::c_int;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use muster::{Error, ErrorHandler, ErrorOrigin, error};
+use muster::{Error, ErrorHandler, ErrorOrigin, error, lock};
 
 use crate::c::{MPI_COMM_SELF, MPI_COMM_WORLD, MPI_Comm, MPI_Errhandler, MPI_SUCCESS, MPI_Session};
 
@@ -57,8 +58,22 @@ pub fn unsupported(call: &str, blame: Blame) -> c_int {
 #[inline(never)]
 fn raise(call: &str, blame: Blame, failure: Failure) -> c_int {
     let (error, comm) = *failure.0;
+    if error.class().is_some() {
+        *lock(&LATEST) = Some((error.code(), format!("{call}: {error}")));
+    }
     handle(call, comm.map_or(blame, Blame::Comm), &error);
     error.code()
+}
+
+/// A code is only a class, so the cause of the latest error is kept for `MPI_Error_string`.
+static LATEST: Mutex<Option<(i32, String)>> = Mutex::new(None);
+
+/// The call and the cause of the latest error, if it had this code.
+pub fn latest_cause(code: i32) -> Option<String> {
+    let latest = lock(&LATEST).clone();
+    latest
+        .filter(|latest| latest.0 == code)
+        .map(|(_, cause)| cause)
 }
 
 fn handle(call: &str, blame: Blame, error: &Error) {

@@ -53,7 +53,14 @@ impl<Owner> PartialEq for AttributeKey<Owner> {
 }
 
 /// The attributes of one object, oldest first. Dropping it runs no callback: see [`Self::clear`].
-pub struct Attributes<Owner>(Mutex<Vec<(AttributeKey<Owner>, usize)>>);
+pub struct Attributes<Owner>(Mutex<Vec<Entry<Owner>>>);
+
+struct Entry<Owner> {
+    key: AttributeKey<Owner>,
+    value: usize,
+    /// Its delete callback is running, and may read the value but not delete it again.
+    is_leaving: bool,
+}
 
 impl<Owner> Default for Attributes<Owner> {
     fn default() -> Self {
@@ -70,8 +77,8 @@ impl<Owner> Attributes<Owner> {
     /// The value under `key`.
     pub fn get(&self, key: &AttributeKey<Owner>) -> Option<usize> {
         let entries = lock(&self.0);
-        let found = entries.iter().find(|(known, _)| known == key);
-        found.map(|&(_, value)| value)
+        let found = entries.iter().find(|entry| entry.key == *key);
+        found.map(|entry| entry.value)
     }
 
     /// Stores `value`, after deleting the one that was under `key`.
@@ -83,19 +90,25 @@ impl<Owner> Attributes<Owner> {
 
     /// Removes the value under `key`, if any. It stays if the key's callback fails.
     pub fn delete(&self, owner: &Owner, key: &AttributeKey<Owner>) -> Result<()> {
-        // Taken out first, so that a callback which deletes attributes cannot see it twice.
-        let (index, value) = {
-            let mut entries = lock(&self.0);
-            match entries.iter().rposition(|(known, _)| known == key) {
-                Some(index) => (index, entries.remove(index).1),
-                None => return Ok(()),
+        let value = match lock(&self.0).iter_mut().rfind(|entry| entry.key == *key) {
+            Some(entry) if !entry.is_leaving => {
+                entry.is_leaving = true;
+                entry.value
             }
+            _ => return Ok(()),
         };
-        (key.0.delete)(owner, value).inspect_err(|_| {
-            let mut entries = lock(&self.0);
-            let index = index.min(entries.len());
-            entries.insert(index, (key.clone(), value));
-        })
+        let outcome = (key.0.delete)(owner, value);
+        let mut entries = lock(&self.0);
+        if let Some(index) = entries
+            .iter()
+            .rposition(|it| it.key == *key && it.is_leaving)
+        {
+            match outcome {
+                Ok(()) => drop(entries.remove(index)),
+                Err(_) => entries[index].is_leaving = false,
+            }
+        }
+        outcome
     }
 
     /// Deletes every value, newest first, stopping at a callback that fails.
@@ -108,7 +121,7 @@ impl<Owner> Attributes<Owner> {
 
     /// Offers every value to its key's copy callback, and stores the results in `duplicate`.
     pub fn copy_to(&self, owner: &Owner, duplicate: &Self) -> Result<()> {
-        let keys: Vec<_> = lock(&self.0).iter().map(|(key, _)| key.clone()).collect();
+        let keys: Vec<_> = lock(&self.0).iter().map(|it| it.key.clone()).collect();
         for key in &keys {
             // An earlier callback may have changed or deleted this value.
             if let Some(value) = self.get(key)
@@ -121,12 +134,18 @@ impl<Owner> Attributes<Owner> {
     }
 
     fn newest(&self) -> Option<AttributeKey<Owner>> {
-        lock(&self.0).last().map(|(key, _)| key.clone())
+        let entries = lock(&self.0);
+        let staying = entries.iter().rfind(|entry| !entry.is_leaving);
+        staying.map(|entry| entry.key.clone())
     }
 
     fn insert(&self, key: &AttributeKey<Owner>, value: usize) {
         let mut entries = lock(&self.0);
-        entries.retain(|(known, _)| known != key);
-        entries.push((key.clone(), value));
+        entries.retain(|entry| entry.key != *key);
+        entries.push(Entry {
+            key: key.clone(),
+            value,
+            is_leaving: false,
+        });
     }
 }

@@ -103,7 +103,10 @@ pub(crate) fn error_class(errorcode: i32, errorclass: Out<i32>) -> Result<()> {
 }
 
 pub(crate) fn error_string(errorcode: i32, string: OutString, resultlen: Out<i32>) -> Result<()> {
-    let text = error_codes::text_of(errorcode)?;
+    let mut text = error_codes::text_of(errorcode)?;
+    if let Some(cause) = failure::latest_cause(errorcode) {
+        text.push(format!(" (most recently in {cause})"));
+    }
     resultlen.set(string.set(text.as_bytes(), c::MPI_MAX_ERROR_STRING)?);
     Ok(())
 }

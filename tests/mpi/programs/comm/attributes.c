@@ -13,7 +13,11 @@ static int copy_next(MPI_Comm comm, int key, void *extra, void *value, void *cop
 
 static int add_up(MPI_Comm comm, int key, void *value, void *extra)
 {
-    CHECK_EQ(size_of(comm), 1);
+    void *still_there;
+    int found;
+    CHECK_OK(MPI_Comm_get_attr(comm, key, &still_there, &found));
+    CHECK(found && still_there == value);
+    CHECK_OK(MPI_Comm_delete_attr(comm, key));
     if (verdict == MPI_SUCCESS)
         deleted_sum += (long)value;
     return verdict;

@@ -65,6 +65,9 @@ static void codes(void)
 {
     int class, code, found;
     CHECK_STR(text_of(MPI_ERR_RANK), "invalid rank");
+    CHECK_CLASS(MPI_Cartdim_get(MPI_COMM_SELF, &found), MPI_ERR_TOPOLOGY);
+    CHECK_STR(text_of(MPI_ERR_TOPOLOGY), "invalid topology (most recently in MPI_Cartdim_get: "
+                                         "the communicator is not Cartesian)");
     CHECK_OK(MPI_Add_error_class(&class));
     CHECK(class > MPI_ERR_LASTCODE);
     CHECK_OK(MPI_Add_error_code(class, &code));
