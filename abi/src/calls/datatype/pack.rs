@@ -1,4 +1,5 @@
-//! Explicit packing (MPI-5.0 sections 5.2 and 5.3).
+//! Explicit packing (MPI-5.0 sections 5.2 and 5.3). The packed form is the same for every
+//! communicator, so that argument is only checked.
 
 use std::ffi::{CStr, c_void};
 use std::ptr;
@@ -7,13 +8,16 @@ use muster::datatype::Representation;
 use muster::{Datatype, RecvBuffer, Result, SendBuffer, error};
 
 use crate::args::OutCount;
+use crate::c::MPI_Comm;
 
 pub(crate) fn pack(
     inbuf: SendBuffer,
     outbuf: *mut c_void,
     outsize: usize,
     position: OutCount,
+    comm: MPI_Comm,
 ) -> Result<()> {
+    comm.get()?;
     pack_as(Representation::Native, &inbuf, outbuf, outsize, position)
 }
 
@@ -32,7 +36,9 @@ pub(crate) fn unpack(
     insize: usize,
     position: OutCount,
     outbuf: RecvBuffer,
+    comm: MPI_Comm,
 ) -> Result<()> {
+    comm.get()?;
     unpack_as(Representation::Native, inbuf, insize, position, outbuf)
 }
 
@@ -46,7 +52,13 @@ pub(crate) fn unpack_external(
     unpack_as(external(datarep)?, inbuf, insize, position, outbuf)
 }
 
-pub(crate) fn pack_size(incount: usize, datatype: &Datatype, size: OutCount) -> Result<()> {
+pub(crate) fn pack_size(
+    incount: usize,
+    datatype: &Datatype,
+    size: OutCount,
+    comm: MPI_Comm,
+) -> Result<()> {
+    comm.get()?;
     size.set_or_undefined(Representation::Native.size_of(incount, datatype)?);
     Ok(())
 }
