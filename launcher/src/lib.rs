@@ -1,1 +1,57 @@
 //! Starts MPI jobs and looks after them.
+//!
+//! A job passes through four modules:
+//!
+//! 1. `cli` turns the command line and its config file into a request.
+//! 2. `plan` checks that against the settings and the machine, and says what each rank runs.
+//! 3. `node` starts the ranks, reads their pipes and serves them PMI. It reports what happens and
+//!    decides nothing, so that it can also run on a machine far from the user.
+//! 4. `front` faces the user: it merges output, takes signals, and gives the verdict.
+//!
+//! All of it is one thread around one `epoll`, and none of it blocks. System calls that need
+//! `unsafe` are in `sys`.
+
+mod cli;
+mod front;
+mod node;
+mod plan;
+mod refusal;
+mod sys;
+
+pub use cli::{Shell, completions, man_page};
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use cli::{Query, Request};
+use plan::Plan;
+use refusal::Refusal;
+
+/// Runs `mpiexec` with the arguments that follow the command's name.
+///
+/// It takes over the signals and children of the process, which must have one thread and should
+/// exit with the result.
+pub fn run(arguments: Vec<OsString>) -> ExitCode {
+    let status = serve(arguments).unwrap_or_else(|refusal| {
+        // Nobody is left to tell if this fails.
+        let _ = io::stderr().write_all(front::message(&refusal.message).as_bytes());
+        refusal.status
+    });
+    ExitCode::from(status)
+}
+
+fn serve(arguments: Vec<OsString>) -> Result<u8, Refusal> {
+    let request = Request::parse(arguments)?;
+    let answer = match request.query {
+        None => return front::run(Plan::new(request)?),
+        Some(Query::Help) => cli::help(),
+        Some(Query::Version) => format!("mpiexec (Muster) {}\n", env!("CARGO_PKG_VERSION")),
+    };
+    match io::stdout().write_all(answer.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Refusal::system("cannot write to standard output", &error))
+        }
+        _ => Ok(0),
+    }
+}

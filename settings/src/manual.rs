@@ -52,10 +52,11 @@ fn row(setting: &Setting) -> String {
     };
     let default = setting.default.map_or("unset".into(), code);
     let (name, help) = (setting.name, setting.help);
-    let flag = setting
-        .has_flag
-        .then(|| format!("`--{name}`"))
-        .unwrap_or_default();
+    let flag = if setting.has_flag {
+        code(&format!("--{name}"))
+    } else {
+        "".into()
+    };
     format!("| `{name}` | {flag} | {variables} | {values} | {default} | {help} |\n")
 }
 

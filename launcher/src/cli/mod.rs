@@ -1,0 +1,15 @@
+//! The command line. One table of flags gives the parser, `--help`, the man page, the shell
+//! completions and the reference in the docs.
+
+mod completions;
+mod config_file;
+mod flags;
+mod manual;
+mod parse;
+mod request;
+mod values;
+
+pub use completions::{Shell, completions};
+pub(crate) use manual::help;
+pub use manual::man_page;
+pub(crate) use request::{Block, Environment, Query, Request, Universe};

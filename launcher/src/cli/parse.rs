@@ -1,0 +1,187 @@
+//! Reads `FLAGS PROGRAM ARGUMENTS [: FLAGS PROGRAM ARGUMENTS]...`.
+//!
+//! A flag takes one dash or two, and its value follows it or an `=`. The first word that is not a
+//! flag is the program, and every word from there to the next `:` is the program's own.
+
+use std::ffi::{OsStr, OsString};
+use std::mem;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use muster_settings::text::{self, nearest};
+
+use super::config_file::{self, Word};
+use super::flags::{self, Effect, Flag};
+use super::values::split_at_equals;
+use super::{Block, Request};
+use crate::refusal::Refusal;
+
+/// A complaint, and the line of the config file that it is about.
+struct Fault {
+    line: usize,
+    problem: String,
+}
+
+impl Word {
+    fn fault(&self, problem: impl Into<String>) -> Fault {
+        let (line, problem) = (self.line, problem.into());
+        Fault { line, problem }
+    }
+
+    fn is_separator(&self) -> bool {
+        self.text == ":" && !self.is_quoted
+    }
+}
+
+impl Request {
+    pub fn parse(arguments: Vec<OsString>) -> Result<Self, Refusal> {
+        let word = |text| Word {
+            text,
+            line: 0,
+            is_quoted: false,
+        };
+        let words: Vec<Word> = arguments.into_iter().map(word).collect();
+        let mut request = Self::default();
+        let outcome = request.read_blocks(&words, &Block::default());
+        if request.query.is_some() {
+            return Ok(request);
+        }
+        outcome.map_err(|fault| Refusal::usage(fault.problem))?;
+        if let Some(path) = request.config_file.take() {
+            request.read_config_file(&path)?;
+        } else if request.blocks.is_empty() {
+            return Err(Refusal::usage(
+                "no program to run; try `mpiexec -n 4 ./app`, or --help",
+            ));
+        } else if words.last().is_some_and(Word::is_separator) {
+            return Err(Refusal::usage("no program follows the last `:`"));
+        }
+        Ok(request)
+    }
+
+    /// The command line's flags for one program apply to each program of the file.
+    fn read_config_file(&mut self, path: &Path) -> Result<(), Refusal> {
+        let name = path.display();
+        if !self.blocks.is_empty() {
+            let problem = format!("name programs in {name} or on the command line, not in both");
+            return Err(Refusal::usage(problem));
+        }
+        let at = |line, problem: &str| Refusal::usage(format!("{name}:{line}: {problem}"));
+        let lines = config_file::split(&text::read(path)?).map_err(|(line, why)| at(line, why))?;
+        let defaults = self.block.clone();
+        for words in lines {
+            let outcome = self.read_blocks(&words, &defaults);
+            outcome.map_err(|fault| at(fault.line, &fault.problem))?;
+            if self.config_file.is_some() {
+                return Err(at(words[0].line, "a config file cannot name another"));
+            }
+        }
+        if self.blocks.is_empty() {
+            return Err(Refusal::usage(format!("{name} names no program")));
+        }
+        Ok(())
+    }
+
+    fn read_blocks(&mut self, words: &[Word], defaults: &Block) -> Result<(), Fault> {
+        for segment in words.split(Word::is_separator) {
+            let command = self.read_flags(segment)?;
+            if !command.is_empty() {
+                self.block.command = command.iter().map(|word| word.text.clone()).collect();
+                self.blocks
+                    .push(mem::replace(&mut self.block, defaults.clone()));
+            } else if let Some(last) = segment.last()
+                && self.block != *defaults
+                && self.config_file.is_none()
+            {
+                // Flags for the whole job may stand alone, but these were meant for a program.
+                return Err(last.fault(format!("no program follows {:?}", last.text)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the words after the flags.
+    fn read_flags<'a>(&mut self, mut words: &'a [Word]) -> Result<&'a [Word], Fault> {
+        while let Some((word, rest)) = words.split_first() {
+            let name = match word.text.as_bytes() {
+                b"--" => return Ok(rest),
+                [b'-', b'-', name @ ..] | [b'-', name @ ..] => OsStr::from_bytes(name),
+                // An en dash, an em dash or a minus, as pasted from a web page.
+                [0xe2, 0x80, 0x93 | 0x94, ..] | [0xe2, 0x88, 0x92, ..] => {
+                    let problem = format!("{:?} starts with a typographic dash; type -", word.text);
+                    return Err(word.fault(problem));
+                }
+                _ => break,
+            };
+            words = self
+                .read_flag(word, name, rest)
+                .map_err(|why| word.fault(why))?;
+        }
+        Ok(words)
+    }
+
+    /// Returns the words after the flag's values.
+    fn read_flag<'a>(
+        &mut self,
+        word: &Word,
+        name: &OsStr,
+        mut rest: &'a [Word],
+    ) -> Result<&'a [Word], String> {
+        let (name, attached) = split_at_equals(name).map_or((name, None), |(n, v)| (n, Some(v)));
+        let spelling = split_at_equals(&word.text).map_or(&*word.text, |(flag, _)| flag);
+        let spelling = spelling.display();
+        let flag = find(name).map_err(|nearest| {
+            format!("unknown flag {spelling}; did you mean {nearest}? (--help lists them all)")
+        })?;
+        let mut values: Vec<&OsStr> = attached.into_iter().collect();
+        if values.len() > flag.value_count() {
+            return Err(format!("{spelling} takes no value"));
+        }
+        // `NAME=VALUE` stands for both of `NAME VALUE`.
+        let is_pair = |values: &[&OsStr]| matches!(values, [one] if split_at_equals(one).is_some());
+        while values.len() < flag.value_count() && !is_pair(&values) {
+            let missing = || format!("{spelling} needs {}", flag.values);
+            let (value, after) = rest.split_first().ok_or_else(missing)?;
+            values.push(&value.text);
+            rest = after;
+        }
+        if let ([pair], 2) = (&values[..], flag.value_count()) {
+            values = split_at_equals(pair).map_or(Vec::new(), |(name, value)| vec![name, value]);
+        }
+        self.apply(flag, &values)
+            .map_err(|why| format!("{spelling}: {why}"))?;
+        Ok(rest)
+    }
+
+    fn apply(&mut self, flag: &Flag, values: &[&OsStr]) -> Result<(), String> {
+        match flag.effect {
+            Effect::Switch(turn_on) => turn_on(self),
+            Effect::Value(take) => take(self, values[0])?,
+            Effect::Pair(take) => take(self, values[0], values[1])?,
+            Effect::Setting(setting) => {
+                let value = super::values::text(values[0])?;
+                self.settings.push((setting, value.into()));
+            }
+            Effect::None => {}
+        }
+        Ok(())
+    }
+}
+
+/// The flag of that name, or else the nearest spelling.
+fn find(name: &OsStr) -> Result<&'static Flag, &'static str> {
+    let bare = |spelling: &'static str| spelling.trim_start_matches('-');
+    let found = flags::all().find(|flag| flag.spellings().any(|spelling| bare(spelling) == name));
+    found.ok_or_else(|| {
+        let spellings = || flags::all().flat_map(Flag::spellings);
+        // `-n4` is nearer to `-n` than to `-np`.
+        let name = name.to_string_lossy();
+        let near = nearest(
+            name.trim_end_matches(char::is_numeric),
+            spellings().map(bare),
+        );
+        spellings()
+            .find(|spelling| bare(spelling) == near)
+            .unwrap_or("--help")
+    })
+}

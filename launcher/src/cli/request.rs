@@ -1,0 +1,75 @@
+//! What the command line asks for, before it is checked against the machine.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use muster_mapping::{CpuSet, Hosts, MapBy};
+use muster_settings::Setting;
+
+use crate::front::Destinations;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Query {
+    Help,
+    Version,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Universe {
+    Size(u32),
+    /// As many as there are slots.
+    Slots,
+}
+
+/// Changes to the environment that ranks inherit.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Environment {
+    /// `Some(None)` inherits every variable, and `Some(Some(names))` only those.
+    pub inherits: Option<Option<Vec<OsString>>>,
+    pub set: Vec<(OsString, OsString)>,
+}
+
+/// One program, with the flags between it and the previous `:`.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Block {
+    pub command: Vec<OsString>,
+    pub ranks: Option<u32>,
+    /// The sizes that `-soft` allows, as first, last and step.
+    pub soft_sizes: Vec<(u32, u32, u32)>,
+    pub hosts: Hosts,
+    pub directory: Option<PathBuf>,
+    pub search_path: Option<OsString>,
+    pub environment: Environment,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Request {
+    pub query: Option<Query>,
+    pub blocks: Vec<Block>,
+    /// The block whose flags are being read.
+    pub(super) block: Block,
+    pub(super) config_file: Option<PathBuf>,
+    pub settings: Vec<(&'static Setting, String)>,
+    pub environment: Environment,
+
+    pub map_by: MapBy,
+    pub per_node: Option<u32>,
+    pub fills_domains: bool,
+    pub cpu_set: Option<CpuSet>,
+    pub universe: Option<Universe>,
+
+    pub destinations: Destinations,
+    pub merges_stderr: bool,
+    /// `Some(None)` gives the input to no rank.
+    pub stdin_rank: Option<Option<u32>>,
+
+    pub keeps_going: bool,
+    pub lists_statuses: bool,
+    pub uses_pmi_port: bool,
+    pub memory_kinds: Option<String>,
+    pub shows_map: bool,
+    pub shows_bindings: bool,
+    pub is_quiet: bool,
+    /// What was accepted and will have no effect, though the user may expect one.
+    pub ignored: Vec<String>,
+}

@@ -1,0 +1,297 @@
+//! Decides when a job ends, with which status and which message. It does no I/O and reads no clock.
+//!
+//! The first failure gives the status and the one message. What follows from it, such as the deaths
+//! of the ranks that are then killed, is not reported.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+
+use muster_pmi_server::Stage;
+use muster_settings::text::reason;
+use nix::sys::signal::Signal;
+
+use crate::node::Event;
+use crate::refusal::status;
+use crate::sys::{SpawnError, signals};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Rules {
+    pub time_limit: Option<Duration>,
+    pub grace_period: Duration,
+    /// A rank's end never kills the others.
+    pub keeps_going: bool,
+    pub lists_statuses: bool,
+}
+
+/// What the event loop must do.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Order {
+    /// Print a message, after what the rank that it is about has written.
+    Say {
+        about: Option<u32>,
+        text: String,
+    },
+    Signal(Signal),
+    Kill,
+}
+
+pub(super) struct Verdict<'a> {
+    rules: Rules,
+    host: &'a str,
+    status: Option<u8>,
+    time_limit_at: Option<Instant>,
+    kill_at: Option<Instant>,
+    has_killed: bool,
+    /// The signal by which the job was told to end, by the user or by the time limit, and when.
+    told_to_end: Option<(Signal, Instant)>,
+    statuses: BTreeMap<u32, u8>,
+    orders: VecDeque<Order>,
+}
+
+impl<'a> Verdict<'a> {
+    pub fn new(rules: Rules, host: &'a str, now: Instant) -> Self {
+        Self {
+            rules,
+            host,
+            status: None,
+            time_limit_at: rules.time_limit.map(|limit| now + limit),
+            kill_at: None,
+            has_killed: false,
+            told_to_end: None,
+            statuses: BTreeMap::new(),
+            orders: VecDeque::new(),
+        }
+    }
+
+    pub fn handle_event(&mut self, now: Instant, event: Event, is_mpi_job: impl Fn() -> bool) {
+        match event {
+            Event::Exited {
+                rank,
+                status,
+                stage,
+            } => {
+                return self.handle_exit(now, rank, status, stage, is_mpi_job);
+            }
+            Event::NotStarted {
+                rank,
+                program,
+                error,
+            } => {
+                let (status, why) = explain(&error);
+                self.blame(rank, status, &format!("cannot start {program}: {why}"));
+            }
+            Event::Aborted {
+                rank,
+                code,
+                message,
+            } => {
+                // An exit status has eight bits, and 256 must not pass for success.
+                let status = if code == 0 {
+                    0
+                } else {
+                    (code as u8).max(status::FAILED)
+                };
+                let why = message.map_or(String::new(), |message| format!(": {message}"));
+                self.blame(rank, status, &format!("aborted with code {code}{why}"));
+            }
+            Event::PmiFailed(failure) => {
+                return self.handle_breach(failure.rank(), &failure.to_string());
+            }
+            Event::Missed { rank } => {
+                let cause = "exited without initializing MPI, while other ranks wait for it";
+                return self.handle_breach(rank, cause);
+            }
+        }
+        self.kill();
+    }
+
+    fn handle_breach(&mut self, rank: u32, cause: &str) {
+        self.blame(rank, status::FAILED, cause);
+        // After a signal ranks end one by one, and the others keep their grace period.
+        if self.told_to_end.is_none() {
+            self.kill();
+        }
+    }
+
+    fn handle_exit(
+        &mut self,
+        now: Instant,
+        rank: u32,
+        exit: ExitStatus,
+        stage: Stage,
+        is_mpi_job: impl Fn() -> bool,
+    ) {
+        let code = exit.code().unwrap_or_default() as u8;
+        if self.rules.lists_statuses {
+            self.statuses
+                .insert(rank, exit.signal().map_or(code, status::of_signal));
+        }
+        match (exit.signal(), stage) {
+            (Some(signal), _)
+                if self
+                    .told_to_end
+                    .is_some_and(|(sent, _)| sent as i32 == signal) =>
+            {
+                self.handle_cut_short();
+            }
+            (Some(signal), _) => {
+                let core = if exit.core_dumped() {
+                    " (core dumped)"
+                } else {
+                    ""
+                };
+                let cause = format!("was killed by {}{core}", signals::name(signal));
+                self.blame(rank, status::of_signal(signal), &cause);
+            }
+            (None, Stage::Initialized) => {
+                let cause = format!("exited with status {code} without calling MPI_Finalize");
+                self.blame(rank, code.max(status::FAILED), &cause);
+            }
+            (None, _) if code == 0 => return,
+            (None, _) => self.blame(rank, code, &format!("exited with status {code}")),
+        }
+        if self.rules.keeps_going || self.told_to_end.is_some() || self.has_killed {
+            return;
+        }
+        match (exit.signal(), stage) {
+            // Nobody depends on it any more, and the others may still be writing results.
+            (None, Stage::Finalized) => {}
+            // The others are likely to fail alike, and should get to say why.
+            (None, Stage::Uninitialized) if self.kill_at.is_some() || !is_mpi_job() => {
+                self.start_grace_period(now);
+            }
+            _ => self.kill(),
+        }
+    }
+
+    /// Passes on a signal that asks the job to end. Ranks that then end well make a job that did.
+    pub fn handle_signal(&mut self, now: Instant, signal: Signal) {
+        match self.told_to_end {
+            Some((Signal::SIGINT, _)) if signal == Signal::SIGINT => {
+                self.handle_cut_short();
+                self.kill();
+            }
+            // `timeout` signals its child, and then the child's group.
+            Some((earlier, _)) if earlier == signal => {}
+            _ => self.tell_to_end(now, signal),
+        }
+    }
+
+    /// Notes that the signal kept the job from finishing its work.
+    pub fn handle_cut_short(&mut self) {
+        if let Some((signal, _)) = self.told_to_end {
+            let text = format!("the job was ended by {signal}");
+            self.fail(status::of_signal(signal as i32), None, text);
+        }
+    }
+
+    pub fn handle_write_error(&mut self, destination: &str, error: &io::Error) {
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            // The reader has seen enough, as `head` does, and expects no comment.
+            self.status.get_or_insert(status::of_signal(libc::SIGPIPE));
+        } else {
+            // Lost output is news even after another failure.
+            self.status.get_or_insert(status::FAILED);
+            let text = format!("cannot write to {destination}: {}", reason(error));
+            self.orders.push_back(Order::Say { about: None, text });
+        }
+        self.kill();
+    }
+
+    /// `activities` says what the ranks are doing.
+    pub fn handle_time(&mut self, now: Instant, activities: impl FnOnce() -> String) {
+        if self.time_limit_at.take_if(|due| *due <= now).is_some() {
+            let seconds = self.rules.time_limit.unwrap_or_default().as_secs_f64();
+            let (host, activities) = (self.host, activities());
+            let text = format!("time limit of {seconds} s reached on {host}: {activities}");
+            self.fail(status::TIME_LIMIT, None, text);
+            self.tell_to_end(now, Signal::SIGTERM);
+        }
+        if self.kill_at.is_some_and(|due| due <= now) {
+            if let Some((signal, _)) = self.told_to_end {
+                let seconds = self.rules.grace_period.as_secs_f64();
+                let text = format!(
+                    "the job was killed {seconds} s after {signal}; --grace-period allows longer"
+                );
+                self.fail(status::of_signal(signal as i32), None, text);
+            }
+            self.kill();
+        }
+    }
+
+    pub fn next_deadline(&self) -> Option<Instant> {
+        self.time_limit_at.into_iter().chain(self.kill_at).min()
+    }
+
+    pub fn poll_order(&mut self) -> Option<Order> {
+        self.orders.pop_front()
+    }
+
+    pub fn has_killed(&self) -> bool {
+        self.has_killed
+    }
+
+    pub fn told_to_end(&self) -> Option<Instant> {
+        self.told_to_end.map(|(_, when)| when)
+    }
+
+    /// The line to print once the ranks have ended, if one was asked for.
+    pub fn summary(&self) -> Option<String> {
+        let statuses: Vec<String> = self.statuses.values().map(u8::to_string).collect();
+        let text = || format!("exit statuses by rank: {}", statuses.join(","));
+        self.rules.lists_statuses.then(text)
+    }
+
+    pub fn status(&self) -> u8 {
+        self.status.unwrap_or(0)
+    }
+
+    fn blame(&mut self, rank: u32, status: u8, cause: &str) {
+        let text = format!("rank {rank} on {} {cause}", self.host);
+        self.fail(status, Some(rank), text);
+    }
+
+    fn fail(&mut self, status: u8, about: Option<u32>, text: String) {
+        if self.status.is_none() {
+            self.status = Some(status);
+            self.orders.push_back(Order::Say { about, text });
+        }
+    }
+
+    fn tell_to_end(&mut self, now: Instant, signal: Signal) {
+        self.told_to_end = Some((signal, now));
+        self.orders.push_back(Order::Signal(signal));
+        self.start_grace_period(now);
+    }
+
+    fn start_grace_period(&mut self, now: Instant) {
+        self.kill_at.get_or_insert(now + self.rules.grace_period);
+    }
+
+    fn kill(&mut self) {
+        self.kill_at = None;
+        if !std::mem::replace(&mut self.has_killed, true) {
+            self.orders.push_back(Order::Kill);
+        }
+    }
+}
+
+fn explain(error: &SpawnError) -> (u8, String) {
+    match error {
+        // The program itself was there a moment ago.
+        SpawnError::Exec(error) if error.kind() == io::ErrorKind::NotFound => {
+            let why =
+                "its interpreter or loader is missing; check its #! line, and for DOS line ends";
+            (status::NOT_FOUND, why.into())
+        }
+        SpawnError::Exec(error) => (status::NOT_EXECUTABLE, reason(error)),
+        SpawnError::Setup(error) if error.kind() == io::ErrorKind::WouldBlock => {
+            let why = "too many processes; raise ulimit -u or the container's limit, or lower -n";
+            (status::FAILED, why.into())
+        }
+        SpawnError::Setup(error) => (status::FAILED, reason(error)),
+    }
+}

@@ -1,0 +1,331 @@
+//! Wires the PMI server to sockets: one inherited by each rank, or a port on loopback.
+//!
+//! A socket with unsent replies is not read, so a rank that asks and never listens waits on its own
+//! `write`, and costs no memory.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::fs::File;
+use std::io::{self, Read};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::process::ExitStatus;
+use std::time::{Instant, SystemTime};
+
+use muster_pmi_server::{Action, Config, ConnectionId, Server, Stage};
+use nix::errno::Errno;
+use nix::sys::socket::{MsgFlags, recv, send};
+
+use super::{Event, NodePlan};
+use crate::sys::{Interest, Poller, Token};
+
+const MEMORY_KINDS_KEY: &str = "PMI_mpi_memory_alloc_kinds";
+const READ_BYTES: usize = 16 << 10;
+/// Enough to empty a socket, and few enough that a child that still writes cannot hold the launcher.
+const READS_TO_DRAIN: usize = 64;
+
+/// How a rank reaches the server.
+pub(super) enum Contact {
+    Socket(UnixStream),
+    Port { address: SocketAddr, id: u32 },
+}
+
+impl Contact {
+    pub fn socket(&self) -> Option<BorrowedFd<'_>> {
+        match self {
+            Self::Socket(socket) => Some(socket.as_fd()),
+            Self::Port { .. } => None,
+        }
+    }
+}
+
+struct Connection {
+    id: ConnectionId,
+    socket: OwnedFd,
+    unsent: Vec<u8>,
+    awaits_room: bool,
+}
+
+struct Port {
+    listener: TcpListener,
+    ids: Vec<u32>,
+    /// Descriptors ran out, and nobody is accepted until a connection closes.
+    is_paused: bool,
+}
+
+pub(super) struct Pmi<'a> {
+    pub server: Server,
+    poller: &'a Poller,
+    port: Option<Port>,
+    /// A rank that exited without a word, which is a fault only if others need it.
+    absentee: Option<u32>,
+    /// By order of opening, which for inherited sockets is the rank.
+    connections: BTreeMap<usize, Connection>,
+    index_of: BTreeMap<ConnectionId, usize>,
+    opened: usize,
+    buffer: Vec<u8>,
+}
+
+impl<'a> Pmi<'a> {
+    pub fn new(plan: &NodePlan, poller: &'a Poller) -> io::Result<Self> {
+        let port = plan.uses_pmi_port.then(|| Port::open(plan.size(), poller));
+        let port = port.transpose()?;
+        // Process ids alone repeat between containers that share `/dev/shm`.
+        let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let mut server = Server::new(Config {
+            kvs_name: format!("muster_{}_{:x}", std::process::id(), time.as_nanos()),
+            app_nums: plan.app_nums.clone(),
+            universe_size: plan.universe_size,
+            port_ids: port.as_ref().map_or(Vec::new(), |port| port.ids.clone()),
+        });
+        if let Some(kinds) = &plan.memory_kinds {
+            server
+                .preset(MEMORY_KINDS_KEY, kinds)
+                .map_err(io::Error::other)?;
+        }
+        Ok(Self {
+            server,
+            absentee: None,
+            poller,
+            port,
+            connections: BTreeMap::new(),
+            index_of: BTreeMap::new(),
+            opened: 0,
+            buffer: Vec::new(),
+        })
+    }
+
+    /// Call it for each rank in order.
+    pub fn contact(&mut self, rank: u32) -> io::Result<Contact> {
+        if let Some(port) = &self.port {
+            let (address, id) = (port.listener.local_addr()?, port.ids[rank as usize]);
+            return Ok(Contact::Port { address, id });
+        }
+        let (ours, theirs) = UnixStream::pair()?;
+        let id = self.server.connect(rank);
+        self.add(id, ours.into())?;
+        Ok(Contact::Socket(theirs))
+    }
+
+    pub fn accept(&mut self) -> io::Result<()> {
+        while let Some(port) = &mut self.port {
+            match port.listener.accept() {
+                Ok((socket, _)) => {
+                    socket.set_nodelay(true)?;
+                    let id = self.server.accept();
+                    self.add(id, socket.into())?;
+                }
+                Err(error) if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)) => {
+                    self.poller.forget(&port.listener);
+                    port.is_paused = true;
+                    break;
+                }
+                // Nobody waits, or the caller has given up.
+                Err(_) => break,
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, id: ConnectionId, socket: OwnedFd) -> io::Result<()> {
+        let index = self.opened;
+        self.opened += 1;
+        self.poller
+            .watch(&socket, Token::Pmi(index), Interest::Read)?;
+        self.index_of.insert(id, index);
+        let connection = Connection {
+            id,
+            socket,
+            unsent: Vec::new(),
+            awaits_room: false,
+        };
+        self.connections.insert(index, connection);
+        Ok(())
+    }
+
+    pub fn handle_ready(&mut self, index: usize, events: &mut VecDeque<Event>) -> io::Result<()> {
+        if self.connections.get(&index).is_some_and(|c| c.awaits_room) {
+            return self.flush(index);
+        }
+        self.receive(index)?;
+        self.act(events)
+    }
+
+    pub fn handle_exit(
+        &mut self,
+        rank: u32,
+        status: ExitStatus,
+        events: &mut VecDeque<Event>,
+    ) -> io::Result<()> {
+        // What it said before it went, such as `abort`, comes first.
+        self.drain(rank, events)?;
+        let stage = self.server.stage(rank);
+        events.push_back(Event::Exited {
+            rank,
+            status,
+            stage,
+        });
+        if stage == Stage::Uninitialized {
+            self.absentee.get_or_insert(rank);
+        }
+        self.server.handle_exit(rank);
+        self.act(events)
+    }
+
+    /// Serves all that a rank has sent.
+    fn drain(&mut self, rank: u32, events: &mut VecDeque<Event>) -> io::Result<()> {
+        let candidates: Vec<usize> = match &self.port {
+            None => vec![rank as usize],
+            Some(_) if self.server.stage(rank) == Stage::Finalized => Vec::new(),
+            // Only the server knows which connection is whose.
+            Some(_) => {
+                self.accept()?;
+                self.connections.keys().copied().collect()
+            }
+        };
+        for index in candidates {
+            for _ in 0..READS_TO_DRAIN {
+                if !self.receive(index)? {
+                    break;
+                }
+                self.act(events)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether anything came.
+    fn receive(&mut self, index: usize) -> io::Result<bool> {
+        let Some(connection) = self.connections.get(&index) else {
+            return Ok(false);
+        };
+        self.buffer.resize(READ_BYTES, 0);
+        let socket = connection.socket.as_raw_fd();
+        match recv(socket, &mut self.buffer, MsgFlags::MSG_DONTWAIT) {
+            Ok(count @ 1..) => {
+                let bytes = &self.buffer[..count];
+                self.server
+                    .handle_input(Instant::now(), connection.id, bytes);
+                Ok(true)
+            }
+            Err(Errno::EAGAIN) => Ok(false),
+            Ok(0) | Err(_) => self.close(index).map(|()| false),
+        }
+    }
+
+    /// Does what the server asks.
+    pub fn act(&mut self, events: &mut VecDeque<Event>) -> io::Result<()> {
+        while let Some(action) = self.server.poll_action() {
+            match action {
+                Action::Send { connection, bytes } => {
+                    if let Some(&index) = self.index_of.get(&connection)
+                        && let Some(connection) = self.connections.get_mut(&index)
+                    {
+                        connection.unsent.extend(bytes);
+                        self.flush(index)?;
+                    }
+                }
+                Action::Close { connection } => {
+                    if let Some(&index) = self.index_of.get(&connection) {
+                        self.close(index)?;
+                    }
+                }
+                Action::Abort {
+                    rank,
+                    code,
+                    message,
+                } => {
+                    events.push_back(Event::Aborted {
+                        rank,
+                        code,
+                        message,
+                    });
+                }
+                Action::Fail(failure) => events.push_back(Event::PmiFailed(failure)),
+            }
+        }
+        if let Some(rank) = self.absentee.take_if(|_| self.server.expects_every_rank()) {
+            events.push_back(Event::Missed { rank });
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self, index: usize) -> io::Result<()> {
+        let Some(connection) = self.connections.get_mut(&index) else {
+            return Ok(());
+        };
+        let Connection {
+            socket,
+            unsent,
+            awaits_room,
+            ..
+        } = connection;
+        let flags = MsgFlags::MSG_DONTWAIT | MsgFlags::MSG_NOSIGNAL;
+        match send(socket.as_raw_fd(), unsent, flags) {
+            Ok(count) => drop(unsent.drain(..count)),
+            Err(Errno::EAGAIN) => {}
+            // The rank has gone. What it sent before is still to be read.
+            Err(_) => unsent.clear(),
+        }
+        if *awaits_room == unsent.is_empty() {
+            *awaits_room = !*awaits_room;
+            let interest = if *awaits_room {
+                Interest::Write
+            } else {
+                Interest::Read
+            };
+            self.poller.forget(&socket);
+            self.poller.watch(&socket, Token::Pmi(index), interest)?;
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, index: usize) -> io::Result<()> {
+        if let Some(connection) = self.connections.remove(&index) {
+            self.poller.forget(&connection.socket);
+            self.index_of.remove(&connection.id);
+            self.server.handle_closed(connection.id);
+        }
+        match &mut self.port {
+            Some(port) if port.is_paused => port.listen(self.poller),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Port {
+    fn open(ranks: u32, poller: &Poller) -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        listener.set_nonblocking(true)?;
+        // The standard library's queue of 128 is too short for a large job.
+        nix::sys::socket::listen(&listener, nix::sys::socket::Backlog::MAXALLOWABLE)?;
+        let mut port = Self {
+            listener,
+            ids: secret_ids(ranks as usize)?,
+            is_paused: true,
+        };
+        port.listen(poller)?;
+        Ok(port)
+    }
+
+    fn listen(&mut self, poller: &Poller) -> io::Result<()> {
+        self.is_paused = false;
+        poller.watch(&self.listener, Token::PmiListener, Interest::Read)
+    }
+}
+
+/// Any user of the machine can connect to the port, and only these keep them out.
+fn secret_ids(count: usize) -> io::Result<Vec<u32>> {
+    let mut random = File::open("/dev/urandom")?;
+    let mut seen = BTreeSet::new();
+    let mut ids = Vec::with_capacity(count);
+    while ids.len() < count {
+        let mut bytes = [0; 4];
+        random.read_exact(&mut bytes)?;
+        let id = u32::from_ne_bytes(bytes) >> 1;
+        if seen.insert(id) {
+            ids.push(id);
+        }
+    }
+    Ok(ids)
+}

@@ -1,0 +1,49 @@
+//! Why a job was not started, and the exit statuses that are the launcher's own.
+
+use std::fmt::Display;
+use std::io;
+
+use muster_settings::text::{ReadError, reason};
+
+pub(crate) mod status {
+    pub const FAILED: u8 = 1;
+    pub const USAGE: u8 = 2;
+    pub const TIME_LIMIT: u8 = 124;
+    pub const NOT_EXECUTABLE: u8 = 126;
+    pub const NOT_FOUND: u8 = 127;
+
+    /// What a shell reports for a process that a signal killed.
+    pub const fn of_signal(signal: i32) -> u8 {
+        128 + signal as u8
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Refusal {
+    pub status: u8,
+    pub message: String,
+}
+
+impl Refusal {
+    /// The user asked for something wrong or impossible.
+    pub fn usage(message: impl Display) -> Self {
+        Self {
+            status: status::USAGE,
+            message: message.to_string(),
+        }
+    }
+
+    /// The system would not do what the launcher needs.
+    pub fn system(attempt: &str, error: &io::Error) -> Self {
+        Self {
+            status: status::FAILED,
+            message: format!("{attempt}: {}", reason(error)),
+        }
+    }
+}
+
+impl From<ReadError> for Refusal {
+    fn from(error: ReadError) -> Self {
+        Self::usage(error)
+    }
+}

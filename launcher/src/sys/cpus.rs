@@ -1,0 +1,29 @@
+//! CPU affinity masks, of any length: `cpu_set_t` stops at 1,024 CPUs.
+
+use std::io;
+
+use muster_mapping::CpuSet;
+
+const WORD_BITS: u32 = libc::c_ulong::BITS;
+const MAX_CPUS: u32 = 1 << 16;
+
+pub(super) fn mask(cpus: &CpuSet) -> Vec<libc::c_ulong> {
+    let mut words = Vec::new();
+    for cpu in cpus.iter() {
+        let word = (cpu / WORD_BITS) as usize;
+        words.resize(words.len().max(word + 1), 0);
+        words[word] |= 1 << (cpu % WORD_BITS);
+    }
+    words
+}
+
+/// The CPUs that `taskset` and cpusets leave to this process.
+pub(crate) fn allowed() -> io::Result<CpuSet> {
+    let mut words: Vec<libc::c_ulong> = vec![0; (MAX_CPUS / WORD_BITS) as usize];
+    // SAFETY: the kernel writes at most the size given, which is that of `words`.
+    if unsafe { libc::sched_getaffinity(0, size_of_val(&*words), words.as_mut_ptr().cast()) } != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    let is_allowed = |cpu: &u32| words[(cpu / WORD_BITS) as usize] >> (cpu % WORD_BITS) & 1 == 1;
+    Ok((0..MAX_CPUS).filter(is_allowed).collect())
+}

@@ -1,0 +1,15 @@
+//! Linux, behind safe types. All of the launcher's `unsafe` is here.
+
+pub(crate) mod clock;
+pub(crate) mod cpus;
+pub(crate) mod descriptors;
+mod lifeline;
+mod poller;
+mod shared_stream;
+pub(crate) mod signals;
+mod spawn;
+
+pub(crate) use lifeline::Lifeline;
+pub(crate) use poller::{Interest, Poller, Token};
+pub(crate) use shared_stream::SharedStream;
+pub(crate) use spawn::{Command, SpawnError, Spawner, reap};

@@ -1,0 +1,96 @@
+//! Level-triggered `epoll`, with a name for everything that the launcher waits on.
+
+use std::io;
+use std::os::fd::AsFd;
+use std::time::Instant;
+
+use nix::errno::Errno;
+use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
+
+const EVENTS_AT_ONCE: usize = 128;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Token {
+    Signals,
+    /// The terminal, or the pipe that leads from it to a rank.
+    Input,
+    PmiListener,
+    Pmi(usize),
+    /// A pipe from a rank.
+    Pipe(usize),
+    /// A destination of output.
+    Sink(usize),
+}
+
+impl Token {
+    fn encode(self) -> u64 {
+        let (kind, index) = match self {
+            Self::Signals => (0, 0),
+            Self::Input => (1, 0),
+            Self::PmiListener => (2, 0),
+            Self::Pmi(index) => (3, index),
+            Self::Pipe(index) => (4, index),
+            Self::Sink(index) => (5, index),
+        };
+        (index as u64) << 3 | kind
+    }
+
+    fn decode(bits: u64) -> Self {
+        let index = (bits >> 3) as usize;
+        match bits & 7 {
+            0 => Self::Signals,
+            1 => Self::Input,
+            2 => Self::PmiListener,
+            3 => Self::Pmi(index),
+            4 => Self::Pipe(index),
+            _ => Self::Sink(index),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Interest {
+    Read,
+    Write,
+}
+
+pub(crate) struct Poller(Epoll);
+
+impl Poller {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self(Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?))
+    }
+
+    pub fn watch(&self, file: impl AsFd, token: Token, interest: Interest) -> io::Result<()> {
+        let flags = match interest {
+            Interest::Read => EpollFlags::EPOLLIN,
+            Interest::Write => EpollFlags::EPOLLOUT,
+        };
+        Ok(self.0.add(file, EpollEvent::new(flags, token.encode()))?)
+    }
+
+    /// Needed before closing too: a rank that is just starting may hold a copy for a moment.
+    pub fn forget(&self, file: impl AsFd) {
+        // The only failure is that the file was not being watched.
+        let _ = self.0.delete(file);
+    }
+
+    /// Waits until something is ready or the deadline has passed.
+    pub fn wait(
+        &self,
+        deadline: Option<Instant>,
+    ) -> io::Result<impl Iterator<Item = Token> + use<>> {
+        let timeout = deadline.map_or(EpollTimeout::NONE, |deadline| {
+            let left = deadline.saturating_duration_since(Instant::now());
+            let milliseconds = left.as_nanos().div_ceil(1_000_000);
+            EpollTimeout::try_from(milliseconds).unwrap_or(EpollTimeout::MAX)
+        });
+        let mut events = [EpollEvent::empty(); EVENTS_AT_ONCE];
+        let count = match self.0.wait(&mut events, timeout) {
+            Err(Errno::EINTR) => 0,
+            result => result?,
+        };
+        let events = events.into_iter().take(count);
+        Ok(events.map(|event| Token::decode(event.data())))
+    }
+}
