@@ -1,1 +1,44 @@
-//! The comparison of Muster with other MPIs.
+//! Compares Muster with other MPIs on this machine.
+//!
+//! The C programs in `programs/` are built for each `contender`. Each of the `rows` is then run as a
+//! `job` by every contender in turn, several times over (`measure`), so that all meet the same
+//! noise. The `report` sets Muster's median against the best peer's.
+
+mod contender;
+mod job;
+mod measure;
+mod options;
+mod report;
+mod rows;
+
+use std::fs;
+use std::io::Write;
+
+use anyhow::{Context, Result, ensure};
+
+pub use options::Options;
+pub use rows::{Row, rows};
+
+/// Runs the comparison and writes its table to `out`. A failed job of Muster's is then an error.
+pub fn compare(options: &Options, out: &mut impl Write) -> Result<()> {
+    let rows = options.chosen_rows()?;
+    if options.list {
+        return Ok(rows
+            .iter()
+            .try_for_each(|row| writeln!(out, "{}", row.name))?);
+    }
+    let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
+    let (contenders, absences) = contender::prepare(options, scratch.path())?;
+    let results = measure::all(rows, &contenders, options);
+    let report = report::Report::new(results, absences, options);
+    write!(out, "{report}")?;
+    if let Some(path) = &options.json {
+        let json = serde_json::to_string_pretty(&report)? + "\n";
+        fs::write(path, json).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    ensure!(
+        !report.has_muster_failed(),
+        "a job failed with Muster; see the notes under the table"
+    );
+    Ok(())
+}

@@ -1,0 +1,135 @@
+/* What the benchmark's programs share: data patterns, their checks, and the timed loop.
+ *
+ * A program is run as `PROGRAM MODE BYTES SECONDS`, and one rank prints `result VALUE`. Wrong data
+ * ends the job with a message. The harness's own messages use the PMPI_ names, so a profiling shim
+ * sees only what is measured. */
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define WORLD MPI_COMM_WORLD
+
+static int rank, size;
+/* The length of one message, in 8-byte words. */
+static int words;
+/* How long to measure. */
+static double budget;
+
+static inline void fail(const char *problem)
+{
+    fprintf(stderr, "rank %d: %s\n", rank, problem);
+    PMPI_Abort(WORLD, 1);
+    exit(1);
+}
+
+static inline double seconds(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec + time.tv_nsec * 1e-9;
+}
+
+static inline void *allocate(size_t word_count)
+{
+    void *memory = NULL;
+    if (posix_memalign(&memory, 4096, word_count * 8) != 0)
+        fail("out of memory");
+    return memset(memory, 0, word_count * 8);
+}
+
+/* A message's first word, different for every round, sender and place. */
+static inline uint64_t seed(long round, int sender, int place)
+{
+    return (((uint64_t)round * 4099 + sender) * 16411 + place + 1) * 0x9e3779b97f4a7c15u;
+}
+
+/* Writes every word of a message if `whole`, else only the first and the last. */
+static inline void fill(uint64_t *message, uint64_t first, bool whole)
+{
+    int count = words;
+    if (whole)
+        for (int i = 0; i < count; i++)
+            message[i] = first + i;
+    message[0] = first;
+    message[count - 1] = first + count - 1;
+}
+
+static inline void check(const uint64_t *message, uint64_t first, bool whole)
+{
+    int count = words;
+    uint64_t difference = (message[0] ^ first) | (message[count - 1] ^ (first + count - 1));
+    if (whole)
+        for (int i = 0; i < count; i++)
+            difference |= message[i] ^ (first + i);
+    if (difference)
+        fail("wrong data");
+}
+
+/* One round of a mode. Timed rounds check the ends of each message, and `whole` ones all of it. */
+typedef void Step(long round, bool whole);
+
+/* Seconds that the slowest rank takes for `count` rounds. */
+static inline double time_rounds(Step *step, long *round, long count)
+{
+    PMPI_Barrier(WORLD);
+    double start = seconds(CLOCK_MONOTONIC), slowest;
+    for (long end = *round + count; *round < end; ++*round)
+        step(*round, false);
+    double elapsed = seconds(CLOCK_MONOTONIC) - start;
+    PMPI_Allreduce(&elapsed, &slowest, 1, MPI_DOUBLE, MPI_MAX, WORLD);
+    return slowest;
+}
+
+/* Mean seconds per round, after a warm-up that also finds how many rounds to time at once. */
+static inline double measure(Step *step)
+{
+    long round = 0, batch = 1, timed = 0;
+    double elapsed = 0;
+    step(round++, true);
+    while (time_rounds(step, &round, batch) < budget / 16)
+        batch *= 2;
+    while (elapsed < budget) {
+        double taken = time_rounds(step, &round, batch);
+        elapsed += taken;
+        timed += batch;
+        /* A stall ended the warm-up early, and batches this short would measure the harness. */
+        if (taken < budget / 128) {
+            batch *= 8;
+            elapsed = timed = 0;
+        }
+    }
+    step(round, true);
+    return elapsed / timed;
+}
+
+/* A mode returns its figure on rank 0. */
+typedef struct {
+    const char *name;
+    double (*run)(void);
+} Mode;
+
+/* The whole of `main`. The list of modes ends with a null name. */
+static inline int run_mode(int argc, char **argv, const Mode *mode)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Comm_size(WORLD, &size);
+    if (argc != 4 || (words = atoi(argv[2]) / 8) < 1 || !((budget = atof(argv[3])) > 0) || size < 2)
+        fail("usage: PROGRAM MODE BYTES SECONDS, with at least 8 bytes and 2 ranks");
+    while (mode->name && strcmp(mode->name, argv[1]) != 0)
+        mode++;
+    if (!mode->name)
+        fail("unknown mode");
+    double result = mode->run();
+    /* No figure is printed until every rank's checks have passed. */
+    PMPI_Barrier(WORLD);
+    if (rank == 0)
+        printf("result %.9g\n", result);
+    return MPI_Finalize();
+}

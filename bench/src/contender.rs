@@ -1,0 +1,259 @@
+//! The MPIs, how to build for each, and the settings with which each peer does best.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+use std::time::Duration;
+use std::{env, fs, thread};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::{Options, Row, job, rows};
+
+pub(crate) const MUSTER: &str = "Muster";
+
+/// The CPUs that jobs may use.
+pub(crate) static CPUS: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+
+/// Larger rows only show how Muster grows. A peer needs many seconds and gigabytes for each.
+const MAX_PEER_RANKS: usize = 64;
+
+/// Variables of the caller's that would tune, or slow, one side. Cargo sets `LD_LIBRARY_PATH`.
+const TUNING_PREFIXES: [&str; 9] = [
+    "MUSTER_", "MPIR_", "HYDRA_", "OMPI_", "PRTE_", "I_MPI_", "UCX_", "FI_", "LD_",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Library {
+    Muster,
+    Mpich,
+    OpenMpi,
+    Intel,
+}
+
+/// One way to run an MPI.
+struct Setting {
+    name: &'static str,
+    library: Library,
+    flags: &'static str,
+    variables: &'static [(&'static str, &'static str)],
+    crawls_when_oversubscribed: bool,
+}
+
+const fn setting(name: &'static str, library: Library, flags: &'static str) -> Setting {
+    Setting {
+        name,
+        library,
+        flags,
+        variables: &[],
+        crawls_when_oversubscribed: false,
+    }
+}
+
+const SETTINGS: &[Setting] = &[
+    setting(MUSTER, Library::Muster, ""),
+    Setting {
+        crawls_when_oversubscribed: true,
+        ..setting("MPICH", Library::Mpich, "")
+    },
+    Setting {
+        variables: &[
+            ("MPIR_CVAR_CH4_PROGRESS_THROTTLE", "1"),
+            ("MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "1"),
+        ],
+        ..setting("MPICH, throttled", Library::Mpich, "")
+    },
+    setting(
+        "Open MPI, ob1",
+        Library::OpenMpi,
+        "--mca pml ob1 --mca osc ^ucx --mca coll ^ucc,cuda --mca accelerator null",
+    ),
+    setting(
+        "Open MPI, ob1, no CMA",
+        Library::OpenMpi,
+        "--mca pml ob1 --mca osc ^ucx --mca coll ^ucc,cuda --mca accelerator null --mca smsc ^cma",
+    ),
+    setting(
+        "Open MPI, UCX",
+        Library::OpenMpi,
+        "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any",
+    ),
+    Setting {
+        variables: &[("I_MPI_FABRICS", "shm")],
+        ..setting("Intel MPI", Library::Intel, "")
+    },
+];
+
+/// The peers, by their names in `scripts/install-peers`.
+const PEERS: [(Library, &str); 3] = [
+    (Library::Mpich, "mpich-5"),
+    (Library::OpenMpi, "openmpi-5"),
+    (Library::Intel, "intel-mpi"),
+];
+
+/// An installed MPI, with one of its settings and the programs built for it.
+pub(crate) struct Contender {
+    setting: &'static Setting,
+    prefix: PathBuf,
+    programs: PathBuf,
+}
+
+impl Contender {
+    pub(crate) fn name(&self) -> &'static str {
+        self.setting.name
+    }
+
+    /// Why it sits out this row, as a note for the report.
+    pub(crate) fn excuse(&self, row: &Row) -> Option<String> {
+        if self.setting.library != Library::Muster && row.ranks > MAX_PEER_RANKS {
+            return Some(format!("Peers are not run above {MAX_PEER_RANKS} ranks."));
+        }
+        let crawls =
+            self.setting.crawls_when_oversubscribed && row.unit.is_traffic() && row.ranks > *CPUS;
+        crawls.then(|| {
+            let name = self.name();
+            format!("Where ranks outnumber CPUs, {name} is timed only with its throttle: without it, it crawls.")
+        })
+    }
+
+    /// The command line of one job, up to and including the program.
+    pub(crate) fn command(&self, row: &Row) -> Command {
+        let prefix = &self.prefix;
+        let mut command = untuned(prefix.join("bin/mpiexec"));
+        // Without this, each process of MPICH and Open MPI can spin for 400 ms as UCX loads.
+        let ucx_hooks = ("UCX_MEM_MMAP_HOOK_MODE", "reloc");
+        match self.setting.library {
+            // A directory with no muster.toml in it.
+            Library::Muster => command.env("XDG_CONFIG_HOME", &self.programs),
+            Library::Mpich if row.unit.is_traffic() && row.ranks <= *CPUS => {
+                command.envs([ucx_hooks]).args(["-bind-to", "core"])
+            }
+            Library::Mpich => command.envs([ucx_hooks]),
+            Library::OpenMpi => command.envs([ucx_hooks]).args([
+                "--allow-run-as-root",
+                "--oversubscribe",
+                "--mca",
+                "btl",
+                "self,sm",
+            ]),
+            Library::Intel => {
+                let mut path = OsString::from(prefix.join("bin"));
+                path.extend([":".into(), env::var_os("PATH").unwrap_or_default()]);
+                command
+                    .env("PATH", path)
+                    .env("I_MPI_ROOT", prefix)
+                    .env("LD_LIBRARY_PATH", prefix.join("lib"));
+                command.env("FI_PROVIDER_PATH", prefix.join("lib/libfabric"))
+            }
+        };
+        command
+            .envs(self.setting.variables.iter().copied())
+            .args(self.setting.flags.split_whitespace());
+        command
+            .args(["-n", &row.ranks.to_string()])
+            .arg(self.programs.join(row.program));
+        command.current_dir(&self.programs);
+        command
+    }
+}
+
+pub(crate) fn untuned(program: impl AsRef<Path>) -> Command {
+    let mut command = Command::new(program.as_ref());
+    for (name, _) in env::vars_os() {
+        if TUNING_PREFIXES
+            .iter()
+            .any(|prefix| name.to_string_lossy().starts_with(prefix))
+        {
+            command.env_remove(name);
+        }
+    }
+    command
+}
+
+/// Builds the programs for every MPI at hand, Muster first. Also gives a note for each missing one.
+pub(crate) fn prepare(options: &Options, scratch: &Path) -> Result<(Vec<Contender>, Vec<String>)> {
+    let prefix = match &options.muster {
+        Some(prefix) => std::path::absolute(prefix)?,
+        None => install_muster(scratch.join("prefix"))?,
+    };
+    let mut contenders = build(Library::Muster, &prefix, &scratch.join("muster"))?;
+    let mut absences = Vec::new();
+    for (library, name) in PEERS.into_iter().filter(|_| !options.only_muster) {
+        match peer(name).and_then(|prefix| build(library, &prefix, &scratch.join(name))) {
+            Ok(built) => contenders.extend(built),
+            Err(error) => absences.push(format!("**{name} was not compared:** {error:#}.")),
+        }
+    }
+    Ok((contenders, absences))
+}
+
+fn source(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn install_muster(prefix: PathBuf) -> Result<PathBuf> {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo
+        .args("run --release --package muster-mpi --bin muster -- install --prefix".split(' '))
+        .arg(&prefix);
+    let status = cargo
+        .current_dir(source(".."))
+        .stdout(std::io::stderr())
+        .status()
+        .context("cannot run cargo")?;
+    ensure!(status.success(), "cannot build and install Muster");
+    Ok(prefix)
+}
+
+fn peer(name: &str) -> Result<PathBuf> {
+    let mut script = Command::new(source("../scripts/install-peers"));
+    let directory = job::run(script.arg("--print-dir"), Duration::from_secs(30))?.stdout;
+    let prefix = Path::new(directory.trim_end_matches('\n')).join(name);
+    ensure!(
+        prefix.join(".installed").exists(),
+        "run `scripts/install-peers {name}` to install it"
+    );
+    Ok(prefix)
+}
+
+fn build(library: Library, prefix: &Path, programs: &Path) -> Result<Vec<Contender>> {
+    fs::create_dir(programs)?;
+    for program in rows::programs() {
+        let mut compiler = untuned(if library == Library::Intel {
+            "cc".into()
+        } else {
+            prefix.join("bin/mpicc")
+        });
+        compiler.env("MPICH_CC", "cc").env("OMPI_CC", "cc");
+        compiler
+            .arg("-O3")
+            .arg(source(&format!("programs/{program}.c")))
+            .arg("-o")
+            .arg(programs.join(program));
+        if library != Library::Muster {
+            // conda-forge's MPICH leaves this to conda's own compiler.
+            compiler
+                .args(["-Xlinker", "-rpath", "-Xlinker"])
+                .arg(prefix.join("lib"));
+        }
+        if library == Library::Intel {
+            // Intel's runtime comes without headers, and has MPICH's ABI.
+            compiler
+                .arg("-I")
+                .arg(peer("mpich-5")?.join("include"))
+                .arg(prefix.join("lib/libmpi.so.12"));
+        }
+        job::run(&mut compiler, Duration::from_secs(120))
+            .with_context(|| format!("cannot compile {program}.c"))?;
+    }
+    let settings = SETTINGS.iter().filter(|setting| setting.library == library);
+    Ok(settings
+        .map(|setting| Contender {
+            setting,
+            prefix: prefix.into(),
+            programs: programs.into(),
+        })
+        .collect())
+}

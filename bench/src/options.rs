@@ -1,0 +1,60 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use crate::{Row, rows};
+
+/// Runs the same self-checking C programs on Muster and on other MPIs, and prints a Markdown table.
+///
+/// scripts/install-peers fetches the other MPIs. Leave the machine otherwise idle.
+#[derive(Debug, clap::Parser)]
+#[command(name = "muster-bench")]
+pub struct Options {
+    /// Run only rows whose name holds these words in a row, such as "allreduce 8 B"; may be repeated
+    #[arg(long, value_name = "WORDS")]
+    rows: Vec<String>,
+    /// Add unexpected messages, strided types and all collectives
+    #[arg(long)]
+    all: bool,
+    /// Print the names of the chosen rows, and run nothing
+    #[arg(long)]
+    pub(crate) list: bool,
+    /// Jobs per row and MPI
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    pub(crate) repeat: u16,
+    /// How long each job measures
+    #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    pub(crate) milliseconds: u16,
+    /// Run no other MPI
+    #[arg(long)]
+    pub(crate) only_muster: bool,
+    /// Use the Muster installed there, and do not build this source tree
+    #[arg(long, value_name = "PREFIX")]
+    pub(crate) muster: Option<PathBuf>,
+    /// Also write every sample of every MPI there
+    #[arg(long, value_name = "FILE")]
+    pub(crate) json: Option<PathBuf>,
+}
+
+impl Options {
+    pub(crate) fn chosen_rows(&self) -> Result<Vec<Row>> {
+        let mut rows = rows();
+        let is_unused = |filter: &&String| !rows.iter().any(|row| matches(&row.name, filter));
+        if let Some(filter) = self.rows.iter().find(is_unused) {
+            bail!("no row has {filter:?} in its name; --all --list shows the names");
+        }
+        rows.retain(|row| match &self.rows[..] {
+            [] => self.all || row.is_headline,
+            filters => filters.iter().any(|filter| matches(&row.name, filter)),
+        });
+        Ok(rows)
+    }
+}
+
+/// Whole words only, so that "reduce" is not "allreduce" and "2 ranks" not "32 ranks".
+fn matches(name: &str, filter: &str) -> bool {
+    let spaced = |text: &str| format!(" {} ", text.trim().replace(',', "").to_lowercase());
+    spaced(name).contains(&spaced(filter))
+}

@@ -1,0 +1,169 @@
+//! The table of what is measured.
+
+use serde::Serialize;
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+
+/// What a figure counts, which also says how to get and to compare it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(into = "&str")]
+pub(crate) enum Unit {
+    /// Timed from outside, from the launcher's start to its exit. The program prints all others.
+    JobMilliseconds,
+    Mebibytes,
+    CpuPercent,
+    Microseconds,
+    MillionsPerSecond,
+    GigabytesPerSecond,
+}
+
+impl Unit {
+    pub(crate) fn is_more_better(self) -> bool {
+        matches!(self, Self::MillionsPerSecond | Self::GigabytesPerSecond)
+    }
+
+    /// Whether jobs differ so little that one is enough.
+    pub(crate) fn is_steady(self) -> bool {
+        matches!(self, Self::Mebibytes | Self::CpuPercent)
+    }
+
+    /// Whether the figure is the speed of communication.
+    pub(crate) fn is_traffic(self) -> bool {
+        self == Self::Microseconds || self.is_more_better()
+    }
+}
+
+impl From<Unit> for &str {
+    fn from(unit: Unit) -> Self {
+        match unit {
+            Unit::JobMilliseconds => "ms",
+            Unit::Mebibytes => "MiB",
+            Unit::CpuPercent => "% CPU",
+            Unit::Microseconds => "µs",
+            Unit::MillionsPerSecond => "M/s",
+            Unit::GigabytesPerSecond => "GB/s",
+        }
+    }
+}
+
+/// Rows that differ only in message size and rank count.
+struct Family {
+    program: &'static str,
+    mode: &'static str,
+    unit: Unit,
+    /// Empty if the size means nothing.
+    bytes: &'static [usize],
+    ranks: &'static [usize],
+    /// Given the size, whether a row is run without `--all`.
+    is_headline: fn(usize) -> bool,
+}
+
+const fn family(
+    program: &'static str,
+    mode: &'static str,
+    unit: Unit,
+    bytes: &'static [usize],
+    ranks: &'static [usize],
+    is_headline: fn(usize) -> bool,
+) -> Family {
+    Family {
+        program,
+        mode,
+        unit,
+        bytes,
+        ranks,
+        is_headline,
+    }
+}
+
+#[rustfmt::skip]
+const FAMILIES: &[Family] = {
+    use Unit::*;
+    const SIZES: &[usize] = &[8, 64 * KIB, MIB];
+    const RANKS: &[usize] = &[2, 8, 32];
+    &[
+        family("hello",      "hello",      JobMilliseconds,    &[],                        &[2, 64],             |_| true),
+        family("resources",  "memory",     Mebibytes,          &[],                        &[64, 128, 256, 512], |_| true),
+        family("resources",  "idle",       CpuPercent,         &[],                        &[2],                 |_| true),
+        family("pair",       "latency",    Microseconds,       &[8, KIB, 64 * KIB],        &[2],                 |_| true),
+        family("pair",       "rate",       MillionsPerSecond,  &[8],                       &[2],                 |_| true),
+        family("pair",       "bandwidth",  GigabytesPerSecond, &[64 * KIB, MIB, 16 * MIB], &[2],                 |_| true),
+        family("pair",       "unexpected", Microseconds,       &[8],                       &[2],                 |_| false),
+        family("pair",       "strided",    GigabytesPerSecond, &[MIB],                     &[2],                 |_| false),
+        family("collective", "barrier",    Microseconds,       &[],                        RANKS,                |_| false),
+        family("collective", "bcast",      Microseconds,       SIZES,                      RANKS,                |_| false),
+        family("collective", "reduce",     Microseconds,       SIZES,                      RANKS,                |_| false),
+        family("collective", "allreduce",  Microseconds,       SIZES,                      RANKS,                |bytes| bytes == 8),
+        family("collective", "allgather",  Microseconds,       SIZES,                      RANKS,                |_| false),
+        family("collective", "alltoall",   Microseconds,       SIZES,                      RANKS,                |_| false),
+    ]
+};
+
+/// One line of the comparison.
+#[derive(Clone, Debug, Serialize)]
+pub struct Row {
+    /// As the table shows it, such as `allreduce 8 B, 2 ranks`.
+    pub name: String,
+    /// Its source is `programs/PROGRAM.c`.
+    pub program: &'static str,
+    /// The size of its jobs.
+    pub ranks: usize,
+    mode: &'static str,
+    bytes: usize,
+    pub(crate) unit: Unit,
+    #[serde(skip)]
+    pub(crate) is_headline: bool,
+}
+
+impl Row {
+    /// The program's arguments, for a job that measures this long.
+    pub fn arguments(&self, milliseconds: u16) -> [String; 3] {
+        [
+            self.mode.into(),
+            self.bytes.to_string(),
+            format!("{milliseconds}e-3"),
+        ]
+    }
+}
+
+/// Every row, in the order of the table.
+pub fn rows() -> Vec<Row> {
+    let mut rows = Vec::new();
+    for &Family {
+        program,
+        mode,
+        unit,
+        bytes: sizes,
+        ranks,
+        is_headline,
+    } in FAMILIES
+    {
+        for &bytes in if sizes.is_empty() { &[8] } else { sizes } {
+            let size = match bytes {
+                _ if sizes.is_empty() => String::new(),
+                MIB.. => format!(" {} MiB", bytes / MIB),
+                KIB.. => format!(" {} KiB", bytes / KIB),
+                _ => format!(" {bytes} B"),
+            };
+            for &ranks in ranks {
+                let name = format!("{mode}{size}, {ranks} ranks");
+                rows.push(Row {
+                    name,
+                    program,
+                    ranks,
+                    mode,
+                    bytes,
+                    unit,
+                    is_headline: is_headline(bytes),
+                });
+            }
+        }
+    }
+    rows
+}
+
+/// The names of the C programs.
+pub(crate) fn programs() -> std::collections::BTreeSet<&'static str> {
+    FAMILIES.iter().map(|family| family.program).collect()
+}
