@@ -1,1 +1,23 @@
-//! An mpiexec launcher, PMI server and MPI library.
+//! The commands `muster`, `mpicc` and `mpicxx`.
+//!
+//! They carry Muster's C libraries and headers inside themselves (`payload`), because
+//! `cargo install` installs nothing but executables. `mpicc` finds those files in the tree that
+//! it was installed in, or unpacks them (`tree`), and then runs the compiler (`wrapper`).
+//! `mpiexec` and `mpirun` use none of this crate, so that they stay small and start quickly.
+
+mod cli;
+mod error;
+mod files;
+mod info;
+mod install;
+mod payload;
+mod tree;
+mod wrapper;
+
+#[doc(hidden)]
+pub use {
+    cli::muster,
+    wrapper::{Language, wrap_compiler},
+};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");

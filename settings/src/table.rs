@@ -71,7 +71,7 @@ pub const INITIAL_ERRHANDLER: Setting = Setting {
 pub const CC: Setting = Setting {
     name: "cc",
     variable: "MUSTER_CC",
-    foreign_variable: None,
+    foreign_variable: Some("MPICH_CC"),
     has_flag: false,
     kind: Kind::Text,
     default: Some("cc"),
@@ -81,7 +81,7 @@ pub const CC: Setting = Setting {
 pub const CXX: Setting = Setting {
     name: "cxx",
     variable: "MUSTER_CXX",
-    foreign_variable: None,
+    foreign_variable: Some("MPICH_CXX"),
     has_flag: false,
     kind: Kind::Text,
     default: Some("c++"),

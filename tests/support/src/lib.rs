@@ -9,6 +9,7 @@
 mod build;
 mod job;
 mod outcome;
+mod peer;
 pub mod process;
 mod program;
 mod scratch;
@@ -16,5 +17,6 @@ mod scratch;
 pub use build::{binary, mpicc, mpicxx, mpiexec, mpirun, muster, repository};
 pub use job::{Job, Running};
 pub use outcome::Outcome;
+pub use peer::{peer, peers_directory};
 pub use program::{assert_passes, program, program_with};
 pub use scratch::Scratch;

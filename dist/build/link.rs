@@ -1,0 +1,81 @@
+//! The last link. Every rank loads the result, so the flags aim at load time and dirty memory.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use crate::{Result, run};
+
+/// Shrinks the relocations that the loader reads to a bitmap. Needs glibc 2.36 and binutils 2.38.
+const PACK_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
+
+/// Copies the unwinder in, which saves loading `libgcc_s` at every start.
+const STATIC_UNWINDER: &str = "-Wl,--push-state,--whole-archive,-lgcc_eh,--pop-state";
+
+const LIBRARY_FLAGS: &[&str] = &[
+    "-shared",
+    "-static-libgcc",
+    "-Wl,-O1,--gc-sections,--as-needed,--hash-style=gnu,--build-id",
+    "-Wl,-z,defs,-z,relro,-z,now,-z,noexecstack",
+    // Exit handlers and thread-local destructors outlive a `dlclose`.
+    "-Wl,-z,nodelete",
+    // Not `-Bsymbolic`, which would part exported data from a program's copy of it.
+    "-Wl,-Bsymbolic-functions",
+];
+
+/// What Rust's standard library may need; recent glibc has nearly all of it in `libc`.
+const SYSTEM_LIBRARIES: &[&str] = &["-lpthread", "-ldl", "-lrt", "-lutil", "-lm"];
+
+pub struct Linker {
+    cc: OsString,
+    out: PathBuf,
+    optimized: bool,
+    packs_relocations: bool,
+}
+
+impl Linker {
+    pub fn probe(out: &Path, optimized: bool) -> Result<Self> {
+        let mut linker = Self {
+            cc: env::var_os("RUSTC_LINKER").unwrap_or("cc".into()),
+            out: out.into(),
+            optimized,
+            packs_relocations: false,
+        };
+        fs::write(out.join("probe.c"), "int main(void) { return 0; }\n")?;
+        linker.packs_relocations = linker.supports(PACK_RELOCATIONS);
+        Ok(linker)
+    }
+
+    /// Whether a program links with this flag, and then loads.
+    fn supports(&self, flag: &str) -> bool {
+        let succeeds = |command: &mut Command| {
+            let output = command.current_dir(&self.out).output();
+            output.is_ok_and(|output| output.status.success())
+        };
+        let build = ["probe.c", "-o", "probe", "-Wl,--fatal-warnings", flag];
+        succeeds(Command::new(&self.cc).args(build))
+            && succeeds(&mut Command::new(self.out.join("probe")))
+    }
+
+    /// What makes `mpiexec` and the other commands start sooner.
+    pub fn flag_for_commands(&self) -> Option<&'static str> {
+        self.supports(STATIC_UNWINDER).then_some(STATIC_UNWINDER)
+    }
+
+    /// Links `archive` into the library `soname`. `exports` is a linker script.
+    pub fn shared_library(&self, archive: &Path, soname: &str, exports: &str) -> Result<PathBuf> {
+        let script = self.out.join(format!("{soname}.ld"));
+        fs::write(&script, exports)?;
+        let library = self.out.join(soname);
+        let mut cc = Command::new(&self.cc);
+        cc.args(LIBRARY_FLAGS).arg(format!("-Wl,-soname,{soname}"));
+        cc.args(self.packs_relocations.then_some(PACK_RELOCATIONS));
+        cc.args(self.optimized.then_some("-Wl,--strip-debug"));
+        // The script's exports are the roots from which unused sections are dropped.
+        cc.arg(script).arg("-Wl,--whole-archive").arg(archive);
+        cc.arg("-Wl,--no-whole-archive").args(SYSTEM_LIBRARIES);
+        run(cc.arg("-o").arg(&library))?;
+        Ok(library)
+    }
+}

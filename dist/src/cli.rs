@@ -1,0 +1,68 @@
+//! The `muster` command.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Arg, Command, ValueHint, value_parser};
+
+use crate::{VERSION, info, install};
+
+/// Runs `muster` with these arguments.
+pub fn muster(mut arguments: Vec<OsString>) -> ExitCode {
+    // The launcher reads its own command line, which is no grammar that clap knows.
+    if arguments.first().is_some_and(|first| first == "run") {
+        return muster_launcher::run(arguments.split_off(1));
+    }
+    let matches = command().no_binary_name(true).get_matches_from(arguments);
+    let result = match matches.subcommand() {
+        Some(("install", matches)) => {
+            let prefix = matches.get_one::<PathBuf>("prefix");
+            install::install(prefix.expect("clap requires it"))
+        }
+        Some(("info", _)) => info::print_info(),
+        // `muster -- run ...`
+        _ => command()
+            .error(
+                clap::error::ErrorKind::InvalidSubcommand,
+                "`run` must come first",
+            )
+            .exit(),
+    };
+    result.map_or_else(|error| error.report("muster"), |()| ExitCode::SUCCESS)
+}
+
+/// The grammar, from which the man pages and completions are also made.
+pub(crate) fn command() -> Command {
+    let run = Command::new("run")
+        .about("Start a job, as mpiexec does")
+        .disable_help_flag(true)
+        .arg(
+            Arg::new("ARGUMENT")
+                .help("Options, then a program and its arguments; see `muster run --help`")
+                .num_args(1..)
+                .trailing_var_arg(true)
+                .value_hint(ValueHint::CommandWithArguments),
+        );
+    let install = Command::new("install")
+        .about("Write the commands, libraries, headers and manuals to a directory")
+        .arg(
+            Arg::new("prefix")
+                .long("prefix")
+                .value_name("DIR")
+                .help("The directory that gets bin, lib, include and share")
+                .required(true)
+                .value_parser(value_parser!(PathBuf))
+                .value_hint(ValueHint::DirPath),
+        );
+    let info = Command::new("info")
+        .about("Show the version, the settings in force and what this machine allows");
+    Command::new("muster")
+        .bin_name("muster")
+        .display_name("Muster")
+        .about(env!("CARGO_PKG_DESCRIPTION"))
+        .version(VERSION)
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .subcommands([run, install, info])
+}

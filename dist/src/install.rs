@@ -1,0 +1,151 @@
+//! `muster install`: a whole tree, which needs nothing outside itself.
+//!
+//! Everything is gathered before the first file is written. Libraries go in before commands, so
+//! a new `mpicc` never meets an old library.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{self, Path};
+use std::process::{Command, Stdio};
+
+use crate::error::{Error, Result, print};
+use crate::files::Entry;
+use crate::wrapper::Flags;
+use crate::{VERSION, cli, payload, tree};
+
+/// Each command, and the flag that makes it name its version.
+const COMMANDS: &[(&str, &str)] = &[
+    ("muster", "--version"),
+    ("mpiexec", "--version"),
+    ("mpicc", "-showme:version"),
+    ("mpicxx", "-showme:version"),
+];
+
+const LINKS: &[(&str, &str)] = &[
+    ("bin/mpirun", "mpiexec"),
+    ("bin/mpic++", "mpicxx"),
+    ("lib/pkgconfig/mpi.pc", "muster.pc"),
+    ("lib/pkgconfig/mpi-c.pc", "muster.pc"),
+    ("lib/pkgconfig/mpi-cxx.pc", "muster.pc"),
+    ("share/man/man1/mpirun.1", "mpiexec.1"),
+    ("share/man/man1/mpicxx.1", "mpicc.1"),
+    ("share/man/man1/mpic++.1", "mpicc.1"),
+    ("share/bash-completion/completions/mpirun", "mpiexec"),
+    (
+        "share/fish/vendor_completions.d/mpirun.fish",
+        "mpiexec.fish",
+    ),
+];
+
+pub(crate) fn install(prefix: &Path) -> Result<()> {
+    let root = path::absolute(prefix).map_err(|cause| Error::Write {
+        path: prefix.into(),
+        cause,
+    })?;
+    tree::check_searchable(&root)?;
+
+    let mut entries = Vec::from(payload::entries());
+    entries.push(Entry::data("lib/pkgconfig/muster.pc", pkg_config(&root)));
+    entries.extend(commands()?);
+    entries.extend(man_pages());
+    entries.extend(completions());
+    entries.extend(LINKS.iter().map(|(path, to)| Entry::link(path, to)));
+    for entry in entries {
+        entry.write_in(&root)?;
+    }
+    let bin = root.join("bin");
+    print(format!(
+        "Installed Muster {VERSION}. To use it, put {} on your PATH.\n",
+        bin.display()
+    ))
+}
+
+/// The commands beside this one, unless they belong to another MPI in the same directory.
+fn commands() -> Result<Vec<Entry>> {
+    let bin = tree::bin_directory()?;
+    let copy = |&(name, version_flag): &(&str, &str)| {
+        let path = bin.join(name);
+        let mut command = Command::new(&path);
+        let answer = command.arg(version_flag).stdin(Stdio::null()).output();
+        let answer = answer.map(|answer| answer.stdout).unwrap_or_default();
+        let answer = String::from_utf8_lossy(&answer);
+        if !(answer.contains("Muster") && answer.contains(VERSION)) {
+            return Err(Error::ForeignCommand(path));
+        }
+        let bytes = fs::read(&path).map_err(|cause| Error::Read { path, cause })?;
+        Ok(Entry::executable(format!("bin/{name}"), bytes))
+    };
+    COMMANDS.iter().map(copy).collect()
+}
+
+fn pkg_config(root: &Path) -> Vec<u8> {
+    let flags = Flags::new(root);
+    let description = env!("CARGO_PKG_DESCRIPTION");
+    [
+        pkg_config_line("prefix=", &[root.into()]),
+        pkg_config_line("includedir=", &[root.join("include").into()]),
+        pkg_config_line("libdir=", &[root.join("lib").into()]),
+        format!("\nName: Muster\nDescription: {description}\nVersion: {VERSION}\n").into(),
+        pkg_config_line("Cflags: ", &flags.compile),
+        pkg_config_line("Libs: ", &flags.link),
+    ]
+    .concat()
+}
+
+fn pkg_config_line(key: &str, words: &[OsString]) -> Vec<u8> {
+    let escape = |word: &OsString| -> Vec<u8> {
+        let backslash = |byte: &u8| b" \t\"'\\#".contains(byte).then_some(b'\\');
+        let bytes = word.as_bytes().iter();
+        let escaped = bytes.flat_map(|byte| [backslash(byte), Some(*byte)]);
+        escaped.flatten().collect()
+    };
+    let words: Vec<Vec<u8>> = words.iter().map(escape).collect();
+    [key.into(), words.join(&b' '), b"\n".into()].concat()
+}
+
+fn man_pages() -> Vec<Entry> {
+    let page = |name: &str, text: Vec<u8>| Entry::data(format!("share/man/man1/{name}.1"), text);
+    let mut pages = vec![
+        page("mpiexec", muster_launcher::man_page().into()),
+        page("mpicc", include_str!("../man/mpicc.1").into()),
+    ];
+    let mut muster = cli::command()
+        .display_name("muster")
+        .disable_help_subcommand(true);
+    muster.build();
+    for command in [&muster].into_iter().chain(muster.get_subcommands()) {
+        let mut text = Vec::new();
+        let manual = clap_mangen::Man::new(command.clone()).source(format!("Muster {VERSION}"));
+        manual.render(&mut text).expect("a vector takes any write");
+        pages.push(page(command.get_display_name().unwrap_or_default(), text));
+    }
+    pages
+}
+
+fn completions() -> Vec<Entry> {
+    use clap_complete::Shell as Clap;
+    use muster_launcher::Shell;
+
+    let mut entries = Vec::new();
+    for (shell, clap_shell, path) in [
+        (
+            Shell::Bash,
+            Clap::Bash,
+            "share/bash-completion/completions/%",
+        ),
+        (Shell::Zsh, Clap::Zsh, "share/zsh/site-functions/_%"),
+        (
+            Shell::Fish,
+            Clap::Fish,
+            "share/fish/vendor_completions.d/%.fish",
+        ),
+    ] {
+        let mut muster = Vec::new();
+        clap_complete::generate(clap_shell, &mut cli::command(), "muster", &mut muster);
+        entries.push(Entry::data(path.replace('%', "muster"), muster));
+        let mpiexec = muster_launcher::completions(shell).into_bytes();
+        entries.push(Entry::data(path.replace('%', "mpiexec"), mpiexec));
+    }
+    entries
+}

@@ -1,0 +1,110 @@
+//! Where this build's `lib` and `include` are.
+//!
+//! A command in an installed tree uses that tree. Any other unpacks its payload on first use,
+//! into a directory named after the build. Programs record that path, so it is user data and not
+//! a cache: nothing removes it, and an upgrade unpacks beside it.
+
+use std::fs::{self, DirBuilder};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use crate::error::{Error, Result};
+use crate::payload;
+
+/// The root of a tree that holds the payload, which is unpacked if need be.
+pub(crate) fn root() -> Result<PathBuf> {
+    if let Some(root) = installed() {
+        check_searchable(&root)?;
+        return Ok(root);
+    }
+    let obstacle = match data_home() {
+        Some(home) => {
+            let root = home.join("muster").join(payload::build_id());
+            match unpack(&root) {
+                Ok(_) => return Ok(root),
+                Err(error) => error.to_string(),
+            }
+        }
+        None => "there is no home directory".into(),
+    };
+    let obstacle = obstacle.lines().next().unwrap_or_default();
+    unpack_temporarily(obstacle).map_err(|error| Error::Unpack(format!("{obstacle}; {error}")))
+}
+
+/// The directory of the running command.
+pub(crate) fn bin_directory() -> Result<PathBuf> {
+    let mut path = env::current_exe().map_err(|cause| Error::Read {
+        path: "/proc/self/exe".into(),
+        cause,
+    })?;
+    path.pop();
+    Ok(path)
+}
+
+/// Refuses a root that cannot be written into a program's library search path.
+pub(crate) fn check_searchable(root: &Path) -> Result<()> {
+    let mut bytes = root.as_os_str().as_bytes().iter();
+    if bytes.any(|byte| b":$\n\r".contains(byte)) {
+        return Err(Error::UnsearchablePath(root.into()));
+    }
+    Ok(())
+}
+
+/// Packagers strip installed libraries, so only the tree's record is compared.
+fn installed() -> Option<PathBuf> {
+    let root = bin_directory().ok()?.parent()?.to_owned();
+    let id = fs::read_to_string(root.join(payload::BUILD_ID_PATH)).ok()?;
+    (id == payload::build_id()).then_some(root)
+}
+
+fn data_home() -> Option<PathBuf> {
+    absolute_variable("XDG_DATA_HOME").or_else(|| Some(env::home_dir()?.join(".local/share")))
+}
+
+fn absolute_variable(name: &str) -> Option<PathBuf> {
+    let path = PathBuf::from(env::var_os(name)?);
+    path.is_absolute().then_some(path)
+}
+
+/// Writes what is missing or damaged, and says whether there was any such file.
+fn unpack(root: &Path) -> Result<bool> {
+    check_searchable(root)?;
+    let mut wrote = false;
+    for entry in payload::entries() {
+        if !entry.is_in(root) {
+            entry.write_in(root)?;
+            wrote = true;
+        }
+    }
+    Ok(wrote)
+}
+
+/// For a home that is missing or read-only, as in many containers.
+fn unpack_temporarily(obstacle: &str) -> Result<PathBuf> {
+    // SAFETY: `geteuid` touches no memory and cannot fail.
+    let user = unsafe { libc::geteuid() };
+    let shared = absolute_variable("TMPDIR").unwrap_or("/var/tmp".into());
+    let path = shared.join(format!("muster-{user}"));
+    let made = match DirBuilder::new().mode(0o700).create(&path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => fs::symlink_metadata(&path),
+    };
+    // Anyone could have made this name first, to have their library loaded.
+    match made {
+        Ok(it) if it.is_dir() && it.uid() == user && it.mode() & 0o022 == 0 => {}
+        Ok(_) => return Err(Error::NotPrivate(path)),
+        Err(cause) => return Err(Error::Write { path, cause }),
+    }
+    let root = path.join(payload::build_id());
+    if unpack(&root)? {
+        eprintln!(
+            "muster: {obstacle}\n\
+             note: programs will load Muster from {}, which the system may clear\n\
+             help: set XDG_DATA_HOME to a lasting directory, or use `muster install --prefix DIR`",
+            root.display()
+        );
+    }
+    Ok(root)
+}

@@ -1,0 +1,130 @@
+//! `mpicc` and `mpicxx`.
+//!
+//! The wrapper takes its own flags out of the command line and passes the rest on unchanged.
+//! It then answers a build system's [`Query`], or becomes the compiler, with Muster's flags after
+//! the user's.
+
+mod compiler;
+mod query;
+mod stage;
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::ExitCode;
+
+use crate::error::{Error, Result, print};
+use crate::{VERSION, tree};
+use compiler::Compiler;
+pub use compiler::Language;
+use query::{Query, shell_line};
+use stage::{Stage, takes_value};
+
+/// The name of the MPI library, as `-l` takes it.
+pub(crate) const LIBRARY: &str = "mpi_abi";
+
+/// Runs `mpicc` or `mpicxx` with these arguments. Returns only after a query or an error.
+pub fn wrap_compiler(language: Language, arguments: Vec<OsString>) -> ExitCode {
+    match wrap(language, arguments) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => error.report(language.wrapper()),
+    }
+}
+
+fn wrap(language: Language, arguments: Vec<OsString>) -> Result<()> {
+    let request = Request::parse(language, arguments)?;
+    let compiler = Compiler::choose(language, request.compiler)?;
+    let root = tree::root()?;
+    let flags = Flags::new(&root);
+    let stage = Stage::of(&request.arguments);
+    let full_arguments = |links: bool| {
+        let link = if links { &flags.link[..] } else { &[] };
+        [&request.arguments, &flags.compile, link].concat()
+    };
+    let command = |links| shell_line(&[compiler.words(), &full_arguments(links)].concat());
+
+    let Some(query) = request.query else {
+        if stage == Stage::Link {
+            refuse_static_link(&request.arguments)?;
+        }
+        return Err(compiler.exec(full_arguments(stage == Stage::Link)));
+    };
+    print(match query {
+        Query::Command => command(stage != Stage::Compile),
+        Query::CompileCommand => command(false),
+        Query::LinkCommand => command(true),
+        Query::Compiler => shell_line(compiler.words()),
+        Query::CompileFlags => shell_line(&flags.compile),
+        Query::LinkFlags => shell_line(&flags.link),
+        Query::IncludeDirectories => shell_line(&[root.join("include").into()]),
+        Query::LibraryDirectories => shell_line(&[root.join("lib").into()]),
+        Query::Libraries => shell_line(&[LIBRARY.into()]),
+        Query::Version => format!("Muster {VERSION}\n").into(),
+        Query::Help => query::help(language).into(),
+    })
+}
+
+/// A command line, with the wrapper's own flags set apart.
+#[derive(Default)]
+struct Request {
+    query: Option<Query>,
+    compiler: Option<OsString>,
+    arguments: Vec<OsString>,
+}
+
+impl Request {
+    fn parse(language: Language, arguments: Vec<OsString>) -> Result<Self> {
+        let mut request = Self::default();
+        let mut arguments = arguments.into_iter();
+        while let Some(argument) = arguments.next() {
+            let compiler_flag = language.compiler_flag().as_bytes();
+            if let Some(name) = argument.as_bytes().strip_prefix(compiler_flag) {
+                request.compiler = Some(OsStr::from_bytes(name).into());
+            } else if let Some(query) = Query::parse(&argument)? {
+                request.query = Some(query);
+            } else {
+                let value = takes_value(&argument).then(|| arguments.next()).flatten();
+                request.arguments.push(argument);
+                request.arguments.extend(value);
+            }
+        }
+        Ok(request)
+    }
+}
+
+/// The linker would only say that it cannot find the library.
+fn refuse_static_link(arguments: &[OsString]) -> Result<()> {
+    let is_static = |word: &&OsString| *word == "-static" || *word == "-static-pie";
+    match arguments.iter().find(is_static) {
+        Some(flag) => Err(Error::StaticLink(flag.to_string_lossy().into())),
+        None => Ok(()),
+    }
+}
+
+/// What a compiler needs to use the tree at some root.
+pub(crate) struct Flags {
+    pub(crate) compile: Vec<OsString>,
+    pub(crate) link: Vec<OsString>,
+}
+
+impl Flags {
+    pub(crate) fn new(root: &Path) -> Self {
+        let lib = root.join("lib");
+        let mut link = vec![joined("-L", &lib)];
+        if lib.as_os_str().as_bytes().contains(&b',') {
+            // `-Wl` splits at commas.
+            link.extend(["-Xlinker".into(), joined("-rpath=", &lib)]);
+        } else {
+            link.push(joined("-Wl,-rpath,", &lib));
+        }
+        // With RUNPATH, unlike RPATH, LD_LIBRARY_PATH can choose another standard-ABI library.
+        link.push("-Wl,--enable-new-dtags".into());
+        link.push(format!("-l{LIBRARY}").into());
+        let compile = vec![joined("-I", &root.join("include"))];
+        Self { compile, link }
+    }
+}
+
+fn joined(flag: &str, path: &Path) -> OsString {
+    [flag.as_ref(), path.as_os_str()].into_iter().collect()
+}

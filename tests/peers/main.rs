@@ -1,0 +1,54 @@
+//! Muster with outside programs: other MPIs' libraries and launchers, and build systems.
+//!
+//! `scripts/install-peers` fetches them. A test whose program is missing is reported as ignored,
+//! except when `CI=true`, where it fails.
+
+mod build_systems;
+mod their_launchers;
+mod their_libraries;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+use support::{Outcome, peer};
+
+const VISITOR: &str = "tests/peers/programs/visitor.c";
+const RANKS: usize = 3;
+
+fn main() -> ExitCode {
+    let mut trials = their_libraries::trials();
+    trials.extend(their_launchers::trials());
+    trials.extend(build_systems::trials());
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+/// A test that is given the prefix of each of these peers.
+fn trial<const N: usize>(
+    name: impl Into<String>,
+    needs: [&'static str; N],
+    test: impl FnOnce([PathBuf; N]) + Send + 'static,
+) -> Trial {
+    let is_missing = needs.iter().any(|name| peer(name).is_none());
+    let in_ci = std::env::var_os("CI").is_some_and(|value| value == "true");
+    let trial = Trial::test(name, move || {
+        let missing = |name| panic!("{name} is missing: run `scripts/install-peers {name}`");
+        test(needs.map(|name| peer(name).unwrap_or_else(|| missing(name))));
+        Ok(())
+    });
+    trial.with_ignored_flag(is_missing && !in_ci)
+}
+
+/// The visitor passed on every rank, and the ranks were one job.
+#[track_caller]
+fn assert_one_job(outcome: &Outcome) {
+    let lines = (0..RANKS).map(|rank| format!("{rank} of {RANKS}"));
+    outcome.assert_success().assert_lines(lines);
+}
+
+/// `PATH` with these prefixes' commands first.
+fn path_with(prefixes: &[&Path]) -> std::ffi::OsString {
+    let inherited = std::env::var_os("PATH").unwrap_or_default();
+    let first = prefixes.iter().map(|prefix| prefix.join("bin"));
+    std::env::join_paths(first.chain(std::env::split_paths(&inherited))).unwrap()
+}

@@ -1,0 +1,47 @@
+//! Muster's programs under other MPIs' launchers.
+
+use std::path::Path;
+
+use libtest_mimic::Trial;
+use support::{Job, Outcome, program};
+
+use crate::{RANKS, VISITOR, assert_one_job, trial};
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = Vec::new();
+    for (hydra, peer) in [("hydra_4", "mpich-4"), ("hydra_5", "mpich-5")] {
+        for (channel, flag) in [("a_descriptor", None), ("a_port", Some("-pmi-port"))] {
+            let name = |action| format!("their_launchers::{hydra}_{action}_through_{channel}");
+            trials.push(trial(name("runs_a_job"), [peer], move |[prefix]| {
+                assert_one_job(&visit(hydra_in(&prefix).args(flag), "collectives"));
+            }));
+            trials.push(trial(name("hears_an_abort"), [peer], move |[prefix]| {
+                visit(hydra_in(&prefix).args(flag), "abort").assert_code(42);
+            }));
+        }
+    }
+    let name = "their_launchers::open_mpi_is_named_as_a_mismatch_and_no_rank_runs_alone";
+    trials.push(trial(name, ["openmpi-5"], |[prefix]| {
+        let mpirun = Job::new(prefix.join("bin/mpirun"));
+        let mpirun = mpirun.args(["--allow-run-as-root", "--oversubscribe"]);
+        let outcome = visit(mpirun, "collectives");
+        outcome.assert_failure().assert_stdout("");
+        outcome
+            .assert_stderr_contains("Open MPI")
+            .assert_stderr_contains("Muster");
+    }));
+    trials
+}
+
+fn hydra_in(prefix: &Path) -> Job {
+    let hydra = Job::new(prefix.join("bin/mpiexec"));
+    let hydra = hydra.args(["-launcher", "fork", "-localhost", "127.0.0.1"]);
+    // Only Hydra needs its prefix's libraries, among which MPICH 5 has a `libmpi_abi`.
+    let hydra = hydra.args(["-genv", "LD_LIBRARY_PATH", "/nonexistent"]);
+    hydra.env("LD_LIBRARY_PATH", prefix.join("lib"))
+}
+
+fn visit(launcher: Job, scenario: &str) -> Outcome {
+    let job = launcher.ranks(RANKS).arg(program(VISITOR));
+    job.args(["Muster ", scenario]).run()
+}

@@ -1,0 +1,99 @@
+//! Programs of other MPIs, unmodified, under Muster's `mpiexec`.
+
+use std::path::{Path, PathBuf};
+
+use libtest_mimic::Trial;
+use support::{Job, Outcome, Scratch, mpiexec, repository};
+
+use crate::{RANKS, VISITOR, assert_one_job, trial};
+
+struct Library {
+    peer: &'static str,
+    /// The peer whose `mpi.h` it is compiled with; Intel's runtime has none.
+    headers: &'static str,
+    link_flag: &'static str,
+    /// Part of what `MPI_Get_library_version` gives.
+    version: &'static str,
+}
+
+const LIBRARIES: &[Library] = &[
+    Library {
+        peer: "mpich-4",
+        headers: "mpich-4",
+        link_flag: "-lmpich",
+        version: "MPICH Version:\t4.0",
+    },
+    Library {
+        peer: "mpich-5",
+        headers: "mpich-5",
+        link_flag: "-lmpi",
+        version: "MPICH Version:      5.0",
+    },
+    Library {
+        peer: "intel-mpi",
+        headers: "mpich-4",
+        link_flag: "-lmpi",
+        version: "Intel(R) MPI Library",
+    },
+];
+
+/// These keep the peers off the network, and shorten their start.
+const VARIABLES: [(&str, &str); 3] = [
+    ("UCX_TLS", "self,sm"),
+    ("UCX_MEM_MMAP_HOOK_MODE", "reloc"),
+    ("I_MPI_FABRICS", "shm"),
+];
+
+type Check = fn(&Outcome);
+
+const SCENARIOS: [(&str, &str, Check); 3] = [
+    ("runs_collectives", "collectives", assert_one_job),
+    ("publishes_a_name", "publish", assert_one_job),
+    ("aborts_with_its_code", "abort", |outcome| {
+        outcome.assert_code(42).assert_stdout("");
+    }),
+];
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = Vec::new();
+    for library in LIBRARIES {
+        for (channel, flag) in [("a_descriptor", None), ("a_port", Some("-pmi-port"))] {
+            for (action, scenario, check) in SCENARIOS {
+                let peer = library.peer.replace('-', "_");
+                let name = format!("their_libraries::{peer}_{action}_through_{channel}");
+                let needs = [library.peer, library.headers];
+                trials.push(trial(name, needs, move |[prefix, headers]| {
+                    let scratch = Scratch::new();
+                    let visitor = library.compile(&prefix, &headers, &scratch);
+                    let job = library.launcher(&prefix).args(flag).ranks(RANKS);
+                    check(&job.arg(visitor).args([library.version, scenario]).run());
+                }));
+            }
+        }
+    }
+    trials
+}
+
+impl Library {
+    fn compile(&self, prefix: &Path, headers: &Path, scratch: &Scratch) -> PathBuf {
+        let visitor = scratch.join("visitor");
+        let job = Job::new("cc")
+            .arg(repository(VISITOR))
+            .arg("-o")
+            .arg(&visitor);
+        let job = job.arg("-I").arg(repository("tests/mpi/programs"));
+        let job = job.arg("-I").arg(headers.join("include"));
+        let job = job.arg("-L").arg(prefix.join("lib")).arg(self.link_flag);
+        job.arg("-Wl,--allow-shlib-undefined")
+            .run()
+            .assert_success();
+        visitor
+    }
+
+    fn launcher(&self, prefix: &Path) -> Job {
+        mpiexec()
+            .with(|command| command.envs(VARIABLES))
+            .env("LD_LIBRARY_PATH", prefix.join("lib"))
+            .env("I_MPI_ROOT", prefix)
+    }
+}

@@ -1,0 +1,22 @@
+//! The outside programs that `scripts/install-peers` fetches.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use crate::{Job, repository};
+
+/// Where the script installs, which it alone decides.
+pub fn peers_directory() -> PathBuf {
+    static DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| {
+        let script = Job::new(repository("scripts/install-peers"));
+        let answer = script.arg("--print-dir").run();
+        answer.assert_success().stdout.trim_end().into()
+    });
+    DIRECTORY.clone()
+}
+
+/// The prefix of a peer such as `mpich-5`, if it is installed.
+pub fn peer(name: &str) -> Option<PathBuf> {
+    let prefix = peers_directory().join(name);
+    prefix.join(".installed").exists().then_some(prefix)
+}
