@@ -1,1 +1,0 @@
-//! Maintenance commands for this repository.

@@ -1,0 +1,177 @@
+//! Building Muster and the suite.
+//!
+//! The suite is built beside the peers, once per `mpi.h`, and only as far as a run needs. Its
+//! programs record no library path, so they run against whichever build of Muster is named in
+//! `LD_LIBRARY_PATH`, and several checkouts can share them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use std::{env, thread};
+
+use support::{Job, Outcome, peer, peers_directory, repository};
+
+use super::testlist::{self, Entry};
+use crate::Result;
+
+const CONFIGURE_ARGUMENTS: &[&str] = &[
+    "CC=cc",
+    "CFLAGS=-O1 -g1",
+    // The suite calls these by their names from before MPI-4.1 adopted them.
+    "CPPFLAGS=-DMPIX_Delete_error_class=MPI_Remove_error_class \
+     -DMPIX_Delete_error_code=MPI_Remove_error_code \
+     -DMPIX_Delete_error_string=MPI_Remove_error_string",
+    "LIBS=-lmpi_abi",
+    "MPICC=cc",
+    "MPIEXEC=mpiexec",
+    "--quiet",
+    "--enable-strictmpi",
+    "--enable-large-tests",
+    "--disable-cxx",
+    "--disable-fortran",
+    "--disable-dependency-tracking",
+    "--disable-shared",
+];
+
+const BUILD_TIME_LIMIT: Duration = Duration::from_secs(1800);
+
+/// Builds this checkout and installs it inside the target directory.
+pub fn install_muster(release: bool) -> Result<PathBuf> {
+    let prefix = env::current_exe()?.with_file_name("mpich-suite");
+    let cargo = |subcommand| {
+        let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+        cargo.args([subcommand, "--quiet", "--package", "muster-mpi"]);
+        cargo.args(release.then_some("--release"));
+        cargo.current_dir(repository(""));
+        cargo
+    };
+    if !cargo("build").status()?.success() {
+        return Err("Muster does not build".into());
+    }
+    let install = ["--bin", "muster", "--", "install", "--prefix"];
+    let output = cargo("run").args(install).arg(&prefix).output()?;
+    if !output.status.success() {
+        return Err(String::from_utf8_lossy(&output.stderr).into());
+    }
+    Ok(prefix)
+}
+
+/// A configured build directory of the suite.
+pub struct Suite {
+    root: PathBuf,
+    source: PathBuf,
+    muster: PathBuf,
+}
+
+impl Suite {
+    pub fn configure(muster: &Path) -> Result<Self> {
+        let source = peer("mpich-suite")
+            .ok_or("the suite is not installed\nhelp: run `scripts/install-peers mpich-suite`")?;
+        let header = muster.join("include/mpi.h");
+        let header = fs::read(&header)
+            .map_err(|error| format!("cannot read {}: {error}", header.display()))?;
+        let mut key = DefaultHasher::new();
+        (header, CONFIGURE_ARGUMENTS).hash(&mut key);
+        let root = peers_directory().join(format!("mpich-suite-builds/{:016x}", key.finish()));
+        fs::create_dir_all(&root)?;
+        let muster = muster.into();
+        let suite = Self {
+            root,
+            source,
+            muster,
+        };
+
+        let _lock = suite.lock("configure")?;
+        let ready = suite.path(".ready");
+        if !ready.exists() {
+            eprintln!("configuring the suite in {}", suite.root.display());
+            let configure = suite.job(suite.source.join("configure"));
+            succeed(configure.args(CONFIGURE_ARGUMENTS).run())?;
+            succeed(suite.make("dtpools").run())?;
+            succeed(suite.make("util").run())?;
+            File::create(ready)?;
+        }
+        Ok(suite)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    pub fn entries(&self, directory: &str, sweeps: bool) -> Result<Vec<Entry>> {
+        // `configure` generates some of the lists; the others stay in the source.
+        let find = |name| {
+            let paths = [&self.root, &self.source].map(|tree| tree.join(directory).join(name));
+            paths.into_iter().find(|path| path.exists())
+        };
+        let list = find("testlist").ok_or(format!("the suite has no {directory}/testlist"))?;
+        let mut entries = Vec::new();
+        for list in [list]
+            .into_iter()
+            .chain(find("testlist.dtp").filter(|_| sweeps))
+        {
+            let parsed = testlist::parse(&fs::read_to_string(&list)?);
+            entries.extend(parsed.map_err(|error| format!("{}: {error}", list.display()))?);
+        }
+        Ok(entries)
+    }
+
+    /// Builds the programs of these entries, and returns the messages of those that fail to.
+    pub fn build(&self, directory: &str, entries: &[&Entry]) -> Result<BTreeMap<String, String>> {
+        let _lock = self.lock(directory)?;
+        let is_missing = |program: &&String| !self.path(directory).join(program).exists();
+        let programs = entries.iter().map(|entry| &entry.program);
+        let missing: BTreeSet<&String> = programs.filter(is_missing).collect();
+        if missing.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        eprintln!("building {} programs in {directory}", missing.len());
+        // What fails here is made again alone, so that its messages are its own.
+        let _ = self
+            .make(directory)
+            .arg("--keep-going")
+            .args(&missing)
+            .run();
+        let messages = |program: &String| {
+            let outcome = self.make(directory).arg(program).run();
+            (program.clone(), outcome.to_string())
+        };
+        Ok(missing
+            .into_iter()
+            .filter(is_missing)
+            .map(messages)
+            .collect())
+    }
+
+    fn make(&self, directory: &str) -> Job {
+        let cpus = thread::available_parallelism().map_or(1, usize::from);
+        let make = self.job("make").args(["--silent", "-C", directory]);
+        make.arg(format!("--jobs={cpus}"))
+    }
+
+    fn job(&self, program: impl AsRef<Path>) -> Job {
+        let lib = self.muster.join("lib");
+        Job::new(program.as_ref())
+            .current_dir(&self.root)
+            .env("CPATH", self.muster.join("include"))
+            .env("LIBRARY_PATH", &lib)
+            .env("LD_LIBRARY_PATH", &lib)
+            .time_limit(BUILD_TIME_LIMIT)
+    }
+
+    fn lock(&self, name: &str) -> Result<File> {
+        let file = File::create(self.path(&format!(".{name}.lock")))?;
+        file.lock()?;
+        Ok(file)
+    }
+}
+
+fn succeed(outcome: Outcome) -> Result<()> {
+    match outcome.status.success() {
+        true => Ok(()),
+        false => Err(outcome.to_string().into()),
+    }
+}
