@@ -34,6 +34,14 @@ impl MPI_Status {
         ((high & !CANCELLED) as usize) << 32 | low as usize
     }
 
+    /// Fills in all but the error field, which only calls that end several requests write.
+    #[inline]
+    pub fn describe(&mut self, status: &muster::Status) {
+        self.MPI_SOURCE = status.source;
+        self.MPI_TAG = status.tag;
+        self.set_private(status.bytes, status.cancelled);
+    }
+
     #[inline]
     pub fn set_bytes(&mut self, bytes: usize) {
         self.set_private(bytes, self.is_cancelled());

@@ -5,6 +5,7 @@
 
 #![allow(non_snake_case, unused_unsafe, unused_variables)]
 #![allow(clippy::undocumented_unsafe_blocks, clippy::unnecessary_cast)]
+#![allow(clippy::needless_question_mark)]
 
 use std::ffi::{c_char, c_int, c_void};
 

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use muster::{Error, ErrorHandler, ErrorOrigin, error, lock};
 
 use crate::c::{MPI_COMM_SELF, MPI_COMM_WORLD, MPI_Comm, MPI_Errhandler, MPI_SUCCESS, MPI_Session};
+use crate::handle::Origin;
 
 /// Whose error handler takes an error.
 #[derive(Clone, Copy)]
@@ -20,13 +21,23 @@ pub enum Blame {
 }
 
 /// An error on its way out of a call.
-pub struct Failure(Box<(Error, Option<MPI_Comm>)>);
+pub struct Failure(Box<(Error, Option<Origin>)>);
 
 impl Failure {
     /// The error of a request or message, which belongs to a communicator that the call does not name.
     #[cold]
-    pub fn on(comm: MPI_Comm, error: Error) -> Self {
-        Self(Box::new((error, Some(comm))))
+    pub fn on(origin: Origin, error: Error) -> Self {
+        Self(Box::new((error, Some(origin))))
+    }
+
+    pub fn code(&self) -> c_int {
+        self.0.0.code()
+    }
+
+    /// Another error, for the same handler.
+    pub fn map(self, change: impl FnOnce(Error) -> Error) -> Self {
+        let (error, origin) = *self.0;
+        Self(Box::new((change(error), origin)))
     }
 }
 
@@ -57,11 +68,15 @@ pub fn unsupported(call: &str, blame: Blame) -> c_int {
 #[cold]
 #[inline(never)]
 fn raise(call: &str, blame: Blame, failure: Failure) -> c_int {
-    let (error, comm) = *failure.0;
+    let (error, origin) = *failure.0;
     if error.class().is_some() {
         *lock(&LATEST) = Some((error.code(), format!("{call}: {error}")));
     }
-    handle(call, comm.map_or(blame, Blame::Comm), &error);
+    match origin {
+        Some(Origin::Freed(comm)) => comm.raise(call, &error),
+        Some(Origin::Handle(comm)) => handle(call, Blame::Comm(comm), &error),
+        None => handle(call, blame, &error),
+    }
     error.code()
 }
 

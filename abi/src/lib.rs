@@ -53,3 +53,5 @@ pub mod failure;
 pub mod handle;
 mod keyvals;
 mod kinds;
+mod panic;
+pub mod request;

@@ -4,6 +4,7 @@ mod array;
 mod buffer;
 mod number;
 mod out;
+mod request;
 mod string;
 
 use muster::{Error, ErrorClass, Result};
@@ -11,6 +12,7 @@ use muster::{Error, ErrorClass, Result};
 pub use array::{Array, Integers, OutArray};
 pub use buffer::Buffer;
 pub use out::{Out, OutCount};
+pub use request::{NewRequest, OutStatus};
 pub use string::OutString;
 
 /// A type that a hand-written function can ask for in place of the C argument `Raw`.

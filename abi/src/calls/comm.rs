@@ -141,14 +141,22 @@ fn freeable(comm: MPI_Comm) -> Result<Communicator> {
     comm.object()
 }
 
+/// Requests and messages know their communicator only by its handle, and may outlive that.
+fn end_handle(comm: Out<MPI_Comm>) -> Result<()> {
+    let (handle, object) = (comm.get(), comm.get().get()?);
+    crate::request::keep_origin(handle, &object);
+    super::p2p::probe::keep_origin(handle, &object);
+    comm.free()
+}
+
 pub(crate) fn comm_free(comm: Out<MPI_Comm>) -> Result<()> {
     freeable(comm.get())?.retire()?;
-    comm.free()
+    end_handle(comm)
 }
 
 pub(crate) fn comm_disconnect(comm: Out<MPI_Comm>) -> Result<()> {
     freeable(comm.get())?.disconnect()?;
-    comm.free()
+    end_handle(comm)
 }
 
 pub(crate) fn comm_get_parent(parent: Out<MPI_Comm>) -> Result<()> {

@@ -1,9 +1,12 @@
 //! Inquiries about the implementation, memory, and the clock (MPI-5.0 chapter 9).
 
-use muster::Result;
+use std::ffi::c_void;
+
+use muster::{Info, Result, error, runtime};
 
 use crate::args::{Out, OutString};
 use crate::c;
+use crate::kinds::SharedInfo;
 
 pub(crate) fn get_version(version: Out<i32>, subversion: Out<i32>) -> Result<()> {
     version.set(c::MPI_VERSION);
@@ -53,4 +56,55 @@ pub(crate) fn aint_add(base: isize, disp: isize) -> isize {
 
 pub(crate) fn aint_diff(addr1: isize, addr2: isize) -> isize {
     addr1.wrapping_sub(addr2)
+}
+
+pub(crate) fn abi_get_info(info: Out<c::MPI_Info>) -> Result<()> {
+    let mut sizes = Info::new();
+    sizes.set("mpi_aint_size", size_of::<c::MPI_Aint>().to_string())?;
+    sizes.set("mpi_count_size", size_of::<c::MPI_Count>().to_string())?;
+    sizes.set("mpi_offset_size", size_of::<c::MPI_Offset>().to_string())?;
+    info.create(SharedInfo::new(sizes))
+}
+
+pub(crate) fn get_processor_name(name: OutString, resultlen: Out<i32>) -> Result<()> {
+    resultlen.set(name.set(runtime::processor_name(), c::MPI_MAX_PROCESSOR_NAME)?);
+    Ok(())
+}
+
+pub(crate) fn alloc_mem(
+    size: usize,
+    info: Option<&SharedInfo>,
+    baseptr: Out<*mut c_void>,
+) -> Result<()> {
+    const CACHE_LINE: usize = 64;
+    const KEY: &str = "mpi_minimum_memory_alignment";
+    let alignment = match SharedInfo::hints(info).get(KEY) {
+        None => CACHE_LINE,
+        Some(text) => (text.to_str().and_then(|text| text.trim().parse().ok()))
+            .filter(|wanted: &usize| wanted.is_power_of_two())
+            .ok_or_else(|| error!(InfoValue, "{KEY} must be a power of two, not {text:?}"))?,
+    };
+    let mut memory = std::ptr::null_mut();
+    // SAFETY: it only writes `memory`, and checks its other arguments.
+    if unsafe { libc::posix_memalign(&mut memory, alignment.max(CACHE_LINE), size.max(1)) } != 0 {
+        return Err(error!(NoMem, "cannot allocate {size} bytes"));
+    }
+    baseptr.set(memory);
+    Ok(())
+}
+
+/// # Safety
+/// `base` is null, or came from [`alloc_mem`] and is used no more.
+pub(crate) unsafe fn free_mem(base: *mut c_void) -> Result<()> {
+    // SAFETY: `alloc_mem` got it from the C allocator.
+    unsafe { libc::free(base) };
+    Ok(())
+}
+
+/// The whole job ends, whatever the communicator.
+pub(crate) fn abort(errorcode: i32) -> Result<()> {
+    runtime::abort(
+        errorcode,
+        &format!("MPI_Abort was called with code {errorcode}"),
+    )
 }

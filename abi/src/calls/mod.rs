@@ -4,6 +4,8 @@
 #![allow(clippy::too_many_arguments, reason = "the standard fixes them")]
 
 // Communication between two processes.
+pub(crate) mod p2p;
+pub(crate) mod request;
 
 // Datatypes and operations.
 pub(crate) mod datatype;

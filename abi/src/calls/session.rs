@@ -8,13 +8,18 @@ use super::comm::deliver_with_info;
 use super::info::write_sized;
 use crate::args::{Out, OutString};
 use crate::c::{MPI_Comm, MPI_Group, MPI_Info, MPI_Session};
+use crate::handle::allow_threads;
 use crate::kinds::{SessionGroup, SharedInfo};
+use crate::panic::end_job_on_panic;
 
 pub(crate) fn session_init(
     info: Option<&SharedInfo>,
     errhandler: &ErrorHandler,
     session: Out<MPI_Session>,
 ) -> Result<()> {
+    end_job_on_panic();
+    // Other threads may be using other sessions, whatever this one's thread level.
+    allow_threads();
     session.create(Session::with_info(
         &SharedInfo::hints(info),
         errhandler.clone(),

@@ -7,6 +7,8 @@ use muster::{Result, ThreadLevel, World, error, lock};
 
 use crate::args::Out;
 use crate::c;
+use crate::handle::allow_threads;
+use crate::panic::end_job_on_panic;
 
 struct Start {
     thread_level: i32,
@@ -41,6 +43,10 @@ fn start(thread_level: i32) -> Result<()> {
             Other,
             "MPI_Init has been called before; use MPI_Session_init to start MPI more than once"
         ));
+    }
+    end_job_on_panic();
+    if thread_level == c::MPI_THREAD_MULTIPLE {
+        allow_threads();
     }
     let world = World::init(level)?;
     c::MPI_COMM_WORLD.define(world.everyone().clone());

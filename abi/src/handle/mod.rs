@@ -10,6 +10,7 @@
 //!
 //! The generation changes when an index is used again, so a freed handle is almost always caught.
 
+mod slab;
 mod table;
 
 use std::marker::PhantomData;
@@ -17,8 +18,9 @@ use std::ops::Deref;
 
 use muster::{Error, ErrorClass, Result, error};
 
+pub use slab::{Origin, Slab};
 use table::Pinned;
-pub use table::{Table, Vacancy};
+pub use table::{Table, Vacancy, allow_threads};
 
 const INDEX_BITS: u32 = 22;
 const KIND_SHIFT: u32 = 27;
@@ -39,7 +41,7 @@ pub trait Objects: Kind {
     type Object: Clone + Send + Sync;
 
     /// Whether calls on these objects may be concurrent at any thread level, as on info objects.
-    /// If not, using one costs no atomic operation below `MPI_THREAD_MULTIPLE`.
+    /// If not, using one costs no atomic operation until [`allow_threads`].
     const ALWAYS_THREAD_SAFE: bool = true;
 
     /// Whether freeing a predefined handle just sets it to null, as it does for error handlers.
@@ -174,9 +176,9 @@ impl<K: Objects> Handle<K> {
         K::table().define(self, object);
     }
 
-    /// Undoes [`Handle::define`].
+    /// Makes a defined handle invalid for good.
     pub fn undefine(self) {
-        K::table().remove(self);
+        K::table().undefine(self);
     }
 
     /// The object, which stays alive while the result does, even if the handle is freed.
@@ -185,10 +187,11 @@ impl<K: Objects> Handle<K> {
         if let Some(object) = K::predefined(self) {
             return Ok(Held(Holding::Constant(object)));
         }
-        match K::table().pin(self) {
-            Some(pinned) => Ok(Held(Holding::Pinned(pinned))),
-            None => Err(self.invalid()),
-        }
+        let holding = match K::table().defined(self) {
+            Some(object) => Holding::Defined(object),
+            None => Holding::Pinned(K::table().pin(self).ok_or_else(|| self.invalid())?),
+        };
+        Ok(Held(holding))
     }
 
     /// Like [`Handle::get`], where the null handle is allowed.
@@ -208,8 +211,7 @@ impl<K: Objects> Handle<K> {
 
     #[inline(never)]
     fn tabled_object(self) -> Result<K::Object> {
-        let pinned = K::table().pin(self).ok_or_else(|| self.invalid())?;
-        Ok(pinned.object().clone())
+        Ok(K::Object::clone(&*self.get()?))
     }
 
     /// Whether freeing the handle once more would end it.
@@ -236,6 +238,7 @@ pub struct Held<K: Objects>(Holding<K>);
 
 enum Holding<K: Objects> {
     Constant(K::Object),
+    Defined(&'static K::Object),
     Pinned(Pinned<K>),
 }
 
@@ -246,6 +249,7 @@ impl<K: Objects> Deref for Held<K> {
     fn deref(&self) -> &K::Object {
         match &self.0 {
             Holding::Constant(object) => object,
+            Holding::Defined(object) => object,
             Holding::Pinned(pinned) => pinned.object(),
         }
     }

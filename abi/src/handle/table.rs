@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use muster::Result;
@@ -88,9 +88,6 @@ impl<K: Objects> Table<K> {
 
     #[inline(always)]
     fn slot(&'static self, handle: Handle<K>) -> Option<&'static Slot<K>> {
-        if let Some(index) = reserved_index(handle) {
-            return Some(&self.reserved[index]);
-        }
         if !handle.is_dynamic() {
             return None;
         }
@@ -98,6 +95,14 @@ impl<K: Objects> Table<K> {
         let slots = self.chunks[chunk].load(Acquire);
         // SAFETY: a published chunk is never freed, and `locate` gives a place within it.
         (!slots.is_null()).then(|| unsafe { &*slots.add(place) })
+    }
+
+    /// A defined object is never dropped, so its users need not be counted.
+    #[inline(always)]
+    pub(super) fn defined(&'static self, handle: Handle<K>) -> Option<&'static K::Object> {
+        let slot = &self.reserved[reserved_index(handle)?];
+        // SAFETY: the slot has been filled, which happens once.
+        (slot.holds(handle)).then(|| unsafe { (*slot.object.get()).assume_init_ref() })
     }
 
     #[inline(always)]
@@ -127,7 +132,8 @@ impl<K: Objects> Table<K> {
             None => self.grow(&mut book)?,
         };
         book.references[handle.index()] = 1;
-        self.fill(&mut book, handle, object);
+        let slot = self.slot(handle).expect("the table has grown to this slot");
+        slot.fill(&mut book, handle, object);
         Ok(handle)
     }
 
@@ -143,20 +149,16 @@ impl<K: Objects> Table<K> {
 
     pub(super) fn define(&'static self, handle: Handle<K>, object: K::Object) {
         let mut book = self.book();
-        let is_unused = |index: usize| self.reserved[index].state.load(Relaxed) == 0;
-        assert!(reserved_index(handle).is_some_and(is_unused));
-        self.fill(&mut book, handle, object);
+        let slot = &self.reserved[reserved_index(handle).expect("a handle that can be defined")];
+        assert_eq!(slot.state.load(Relaxed), 0, "a handle is defined once");
+        slot.fill(&mut book, handle, object);
     }
 
-    /// Fills a slot that is new, or was on the vacant list.
-    fn fill(&'static self, book: &mut Book<K>, handle: Handle<K>, object: K::Object) {
-        let slot = self.slot(handle).expect("the table has grown to this slot");
-        if let Some(identity) = K::identity(&object) {
-            book.by_identity.insert(identity, handle);
+    pub(super) fn undefine(&'static self, handle: Handle<K>) {
+        self.book().by_identity.retain(|_, known| *known != handle);
+        if let Some(index) = reserved_index(handle) {
+            self.reserved[index].state.fetch_or(FREED, Relaxed);
         }
-        // SAFETY: the slot has no users and can gain none, and the lock keeps other writers out.
-        unsafe { (*slot.object.get()).write(object) };
-        slot.state.store((handle.bits() as u64) << 32 | 1, Release);
     }
 
     pub(super) fn find(&self, identity: usize) -> Option<Handle<K>> {
@@ -171,15 +173,12 @@ impl<K: Objects> Table<K> {
     /// Drops one of the program's references. Returns whether the handle was valid.
     pub(super) fn remove(&'static self, handle: Handle<K>) -> bool {
         let mut book = self.book();
-        let holds_handle = |slot: &&Slot<K>| slot.state.load(Acquire) >> 32 == handle.bits() as u64;
-        let Some(slot) = self.slot(handle).filter(holds_handle) else {
+        let Some(slot) = self.slot(handle).filter(|slot| slot.holds(handle)) else {
             return false;
         };
-        if handle.is_dynamic() {
-            book.references[handle.index()] -= 1;
-            if book.references[handle.index()] > 0 {
-                return true;
-            }
+        book.references[handle.index()] -= 1;
+        if book.references[handle.index()] > 0 {
+            return true;
         }
         slot.state.fetch_or(FREED, Relaxed);
         let own_use = Pinned(slot);
@@ -199,11 +198,33 @@ impl<K: Objects> Slot<K> {
             object: UnsafeCell::new(MaybeUninit::uninit()),
         }
     }
+
+    #[inline(always)]
+    fn holds(&self, handle: Handle<K>) -> bool {
+        self.state.load(Acquire) >> 32 == handle.bits() as u64
+    }
+
+    /// Fills a slot that is new, or has been vacated.
+    fn fill(&self, book: &mut Book<K>, handle: Handle<K>, object: K::Object) {
+        if let Some(identity) = K::identity(&object) {
+            book.by_identity.insert(identity, handle);
+        }
+        // SAFETY: the slot has no users and can gain none, and the book keeps other writers out.
+        unsafe { (*self.object.get()).write(object) };
+        self.state.store((handle.bits() as u64) << 32 | 1, Release);
+    }
+}
+
+static THREADS_ALLOWED: AtomicBool = AtomicBool::new(false);
+
+/// From now on, several threads may use one object of any kind at once.
+pub fn allow_threads() {
+    THREADS_ALLOWED.store(true, Relaxed);
 }
 
 #[inline(always)]
 fn is_shared<K: Objects>() -> bool {
-    true
+    K::ALWAYS_THREAD_SAFE || THREADS_ALLOWED.load(Relaxed)
 }
 
 /// The empty slot of a handle that has ended. Other objects can have it once this is dropped.
@@ -233,9 +254,7 @@ impl<K: Objects> Pinned<K> {
         let handle = Handle::<K>::from_bits(((slot.state.load(Relaxed) & !FREED) >> 32) as usize);
         // SAFETY: the object is still initialised, and the slot is not yet on the vacant list.
         let object = unsafe { (*slot.object.get()).assume_init_read() };
-        if handle.is_dynamic() {
-            K::keep(&object, Vacancy(handle));
-        }
+        K::keep(&object, Vacancy(handle));
         drop(object);
     }
 }

@@ -135,8 +135,8 @@ fn argument(function: &Function, parameter: &Parameter, rust_type: &str) -> Stri
         Extent::Length(length) if parameter.is_array() && by_value(length) => {
             format!("({name}, {length} as i64)")
         }
-        // Requests and messages remember the communicator whose handler takes their errors.
-        _ if matches!(rust_type, "NewRequest" | "NewMessage") => match culprit(function) {
+        // A request remembers the communicator whose handler takes its errors.
+        _ if rust_type == "NewRequest" => match culprit(function) {
             Some(comm) if comm.meaning.name == "comm" => format!("({name}, {})", comm.name),
             _ => format!("({name}, MPI_COMM_NULL)"),
         },

@@ -1,0 +1,110 @@
+//! Calls on one request (MPI-5.0 sections 3.7 to 3.9, and 13.2).
+
+pub(crate) mod several;
+pub(crate) mod status;
+
+use std::ffi::c_void;
+
+use muster::{Result, Status, progress};
+
+use crate::args::{NewRequest, Out, OutArray, OutStatus};
+use crate::c::{self, MPI_REQUEST_NULL, MPI_Request, MPI_SUCCESS};
+use crate::failure::Failure;
+use crate::request::{self, Callbacks, Outcome, State};
+
+/// Writes the status, and returns the operation's error.
+#[inline(always)]
+fn report(outcome: Outcome, status: OutStatus) -> Result<(), Failure> {
+    let found = outcome.status.unwrap_or_else(|| {
+        status.set_error_code(MPI_SUCCESS);
+        Status::empty()
+    });
+    (status.set(found)).map_err(|error| Failure::on(outcome.origin, error))
+}
+
+#[inline(always)]
+fn wait_for(request: Out<MPI_Request>) -> Result<Outcome> {
+    #[inline(never)]
+    fn wait_while_pending(handle: MPI_Request) {
+        progress::wait_until(|| !matches!(request::state(handle), Ok(State::Pending)));
+    }
+    loop {
+        match request::finish(request)? {
+            Some(outcome) => return Ok(outcome),
+            None => wait_while_pending(request.get()),
+        }
+    }
+}
+
+/// Looks, and if that finds nothing, makes progress and looks again.
+#[inline(always)]
+fn look_twice<T>(mut look: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
+    if let Some(found) = look()? {
+        return Ok(Some(found));
+    }
+    progress::poll();
+    look()
+}
+
+#[inline(always)]
+pub(crate) fn wait(request: Out<MPI_Request>, status: OutStatus) -> Result<(), Failure> {
+    report(wait_for(request)?, status)
+}
+
+pub(crate) fn test(
+    request: Out<MPI_Request>,
+    flag: Out<i32>,
+    status: OutStatus,
+) -> Result<(), Failure> {
+    let outcome = look_twice(|| request::finish(request))?;
+    flag.set(outcome.is_some());
+    outcome.map_or(Ok(()), |outcome| report(outcome, status))
+}
+
+pub(crate) fn request_get_status(
+    request: MPI_Request,
+    flag: Out<i32>,
+    status: OutStatus,
+) -> Result<(), Failure> {
+    let outcome = look_twice(|| request::peek(request))?;
+    flag.set(outcome.is_some());
+    outcome.map_or(Ok(()), |outcome| report(outcome, status))
+}
+
+pub(crate) fn request_free(request: Out<MPI_Request>) -> Result<()> {
+    request::free(request.get())?;
+    request.set(MPI_REQUEST_NULL);
+    Ok(())
+}
+
+pub(crate) fn cancel(request: Out<MPI_Request>) -> Result<()> {
+    request::cancel(request.get())
+}
+
+pub(crate) fn start(request: Out<MPI_Request>) -> Result<(), Failure> {
+    let handle = request.get();
+    request::start(handle).map_err(|error| Failure::on(request::origin(handle), error))
+}
+
+pub(crate) fn startall(array_of_requests: OutArray<MPI_Request>) -> Result<(), Failure> {
+    (0..array_of_requests.len()).try_for_each(|index| start(array_of_requests.at(index)))
+}
+
+pub(crate) fn grequest_start(
+    query_fn: c::MPI_Grequest_query_function,
+    free_fn: c::MPI_Grequest_free_function,
+    cancel_fn: c::MPI_Grequest_cancel_function,
+    extra_state: *mut c_void,
+    request: NewRequest,
+) -> Result<()> {
+    request.set(Callbacks {
+        query: query_fn,
+        free: free_fn,
+        cancel: cancel_fn,
+        extra_state,
+    })
+}
+
+pub(crate) fn grequest_complete(request: MPI_Request) -> Result<()> {
+    request::complete_generalized(request)
+}

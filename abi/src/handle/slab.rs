@@ -1,0 +1,106 @@
+//! Requests and messages by handle.
+//!
+//! These are made and ended by every nonblocking call, and each has one owner. So they lie in one
+//! vector, whose empty slots are linked in a list: once it has grown, nothing is allocated.
+
+use muster::{Communicator, Result};
+
+use super::{Handle, Kind};
+use crate::c::MPI_Comm;
+
+/// The communicator whose handler takes the errors of a request or message.
+#[derive(Clone)]
+pub enum Origin {
+    /// A handle costs nothing to keep. It is null if there is no communicator.
+    Handle(MPI_Comm),
+    /// The program has freed the handle since.
+    Freed(Communicator),
+}
+
+impl Origin {
+    pub const NONE: Self = Self::Handle(MPI_Comm::NULL);
+}
+
+pub struct Slab<K, T> {
+    slots: Vec<Slot<K, T>>,
+    /// The first empty slot; out of bounds if there is none.
+    vacant: u32,
+}
+
+struct Slot<K, T> {
+    /// The handle of the entry, or of the next one if there is none.
+    handle: Handle<K>,
+    next_vacant: u32,
+    entry: Option<(T, Origin)>,
+}
+
+impl<K: Kind, T> Slab<K, T> {
+    #[expect(clippy::new_without_default, reason = "slabs are statics")]
+    pub const fn new() -> Self {
+        Self {
+            slots: Vec::new(),
+            vacant: 0,
+        }
+    }
+
+    /// Makes sure that there is room for one more.
+    #[inline(always)]
+    fn vacant_slot(&mut self) -> Result<&mut Slot<K, T>> {
+        if self.vacant as usize >= self.slots.len() {
+            self.grow()?;
+        }
+        Ok(&mut self.slots[self.vacant as usize])
+    }
+
+    #[cold]
+    fn grow(&mut self) -> Result<()> {
+        self.slots.push(Slot {
+            handle: Handle::first_at(self.slots.len())?,
+            next_vacant: self.slots.len() as u32 + 1,
+            entry: None,
+        });
+        Ok(())
+    }
+
+    /// Takes the value, unless there is no room: dropping it is then left to the caller, who can
+    /// do that without holding the slab.
+    #[inline(always)]
+    pub fn insert(&mut self, value: &mut Option<T>, origin: Origin) -> Result<Handle<K>> {
+        let slot = self.vacant_slot()?;
+        let entry = value.take().map(|value| (value, origin));
+        // The slot is empty, which the compiler cannot know.
+        std::mem::forget(std::mem::replace(&mut slot.entry, entry));
+        let handle = slot.handle;
+        self.vacant = slot.next_vacant;
+        Ok(handle)
+    }
+
+    #[inline(always)]
+    pub fn get(&mut self, handle: Handle<K>) -> Result<&mut (T, Origin)> {
+        let slot = (self.slots.get_mut(handle.index())).filter(|slot| slot.handle == handle);
+        let entry = slot.and_then(|slot| slot.entry.as_mut());
+        entry.ok_or_else(|| handle.invalid())
+    }
+
+    #[inline(always)]
+    pub fn remove(&mut self, handle: Handle<K>) -> Result<(T, Origin)> {
+        if let Some(slot) = self.slots.get_mut(handle.index())
+            && slot.handle == handle
+            && let Some(entry) = slot.entry.take()
+        {
+            slot.handle = handle.successor();
+            slot.next_vacant = std::mem::replace(&mut self.vacant, handle.index() as u32);
+            return Ok(entry);
+        }
+        Err(handle.invalid())
+    }
+
+    /// Lets the entries of a communicator keep it, because its handle is about to end.
+    pub fn keep_origin(&mut self, handle: MPI_Comm, comm: &Communicator) {
+        for (_, origin) in self.slots.iter_mut().filter_map(|slot| slot.entry.as_mut()) {
+            if matches!(origin, Origin::Handle(own) if *own == handle) {
+                *origin = Origin::Freed(comm.clone());
+            }
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! What a request handle stands for, and how one request is looked at and ended.
+//!
+//! A request stays in the slab while it is waited for, because another thread may cancel it. The
+//! slab is never held while a callback of the program, or progress, runs.
+
+mod generalized;
+
+use muster::{Communicator, Exclusive, PersistentRequest, Request, Result, Status, error};
+
+use crate::args::Out;
+use crate::c::{MPI_Comm, MPI_Request, kind};
+use crate::handle::{Origin, Slab};
+pub use generalized::{Callbacks, complete_generalized};
+
+static REQUESTS: Exclusive<Slab<kind::Request, Operation>> = Exclusive::new(Slab::new());
+
+pub enum Operation {
+    Once(Request),
+    Persistent(Box<PersistentRequest>),
+    Generalized(Box<generalized::Generalized>),
+}
+
+impl From<Request> for Operation {
+    #[inline(always)]
+    fn from(request: Request) -> Self {
+        Self::Once(request)
+    }
+}
+
+impl From<PersistentRequest> for Operation {
+    fn from(request: PersistentRequest) -> Self {
+        Self::Persistent(Box::new(request))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    /// A null handle, or a persistent request that has not been started.
+    Inactive,
+    Pending,
+    Complete,
+}
+
+/// What became of a request that is not pending.
+pub struct Outcome {
+    /// Nothing if the request was inactive.
+    pub status: Option<Status>,
+    pub origin: Origin,
+}
+
+impl Outcome {
+    pub const INACTIVE: Self = Self {
+        status: None,
+        origin: Origin::NONE,
+    };
+}
+
+impl Operation {
+    #[inline(always)]
+    fn state(&mut self) -> State {
+        let is_complete = match self {
+            Self::Once(request) => request.is_complete(),
+            Self::Persistent(request) => match request.active() {
+                Some(request) => request.is_complete(),
+                None => return State::Inactive,
+            },
+            Self::Generalized(request) => request.is_complete,
+        };
+        if is_complete {
+            State::Complete
+        } else {
+            State::Pending
+        }
+    }
+}
+
+#[inline(always)]
+pub fn create(operation: Operation, origin: Origin) -> Result<MPI_Request> {
+    let mut operation = Some(operation);
+    REQUESTS.with(|requests| requests.insert(&mut operation, origin))
+}
+
+#[inline]
+pub fn state(handle: MPI_Request) -> Result<State> {
+    if handle.is_null() {
+        return Ok(State::Inactive);
+    }
+    REQUESTS.with(|requests| Ok(requests.get(handle)?.0.state()))
+}
+
+/// Ends a request, unless it is pending. The handle becomes null unless it is persistent.
+#[inline(always)]
+pub fn finish(request: Out<MPI_Request>) -> Result<Option<Outcome>> {
+    let handle = request.get();
+    if handle.is_null() {
+        return Ok(Some(Outcome::INACTIVE));
+    }
+    let mut generalized = None;
+    let outcome = REQUESTS.with(|requests| -> Result<_> {
+        let (operation, origin) = requests.get(handle)?;
+        let removed = match (operation.state(), operation) {
+            (State::Pending, _) => return Ok(None),
+            (State::Inactive, _) => return Ok(Some(Outcome::INACTIVE)),
+            (_, Operation::Persistent(persistent)) => {
+                let (status, origin) = (Some(persistent.finish()), origin.clone());
+                return Ok(Some(Outcome { status, origin }));
+            }
+            _ => requests.remove(handle)?,
+        };
+        request.set(MPI_Request::NULL);
+        Ok(match removed {
+            (Operation::Once(once), origin) => Some(Outcome {
+                status: Some(once.into_status()),
+                origin,
+            }),
+            (other, _) => {
+                generalized = Some(other);
+                None
+            }
+        })
+    })?;
+    match generalized {
+        Some(Operation::Generalized(generalized)) => Ok(Some(generalized.finish())),
+        _ => Ok(outcome),
+    }
+}
+
+/// Like [`finish`], but leaves the request as it is.
+pub fn peek(handle: MPI_Request) -> Result<Option<Outcome>> {
+    if handle.is_null() {
+        return Ok(Some(Outcome::INACTIVE));
+    }
+    let mut generalized = None;
+    let outcome = REQUESTS.with(|requests| -> Result<_> {
+        let (operation, origin) = requests.get(handle)?;
+        let status = match (operation.state(), operation) {
+            (State::Pending, _) => return Ok(None),
+            (_, Operation::Once(request)) => request.status().cloned(),
+            (_, Operation::Persistent(request)) => {
+                request.active().and_then(|active| active.status().cloned())
+            }
+            (_, Operation::Generalized(request)) => {
+                generalized = Some(**request);
+                return Ok(None);
+            }
+        };
+        Ok(Some(Outcome {
+            status,
+            origin: origin.clone(),
+        }))
+    })?;
+    Ok(generalized.map(|request| request.peek()).or(outcome))
+}
+
+/// Whose handler takes an error in a call on this request.
+#[cold]
+pub fn origin(handle: MPI_Request) -> Origin {
+    let origin = REQUESTS.with(|requests| requests.get(handle).map(|(_, origin)| origin.clone()));
+    origin.unwrap_or(Origin::NONE)
+}
+
+/// `MPI_Start`.
+pub fn start(handle: MPI_Request) -> Result<()> {
+    // Starting may make progress, so it is done outside the slab.
+    let swap = |operation| -> Result<Operation> {
+        REQUESTS.with(|requests| Ok(std::mem::replace(&mut requests.get(handle)?.0, operation)))
+    };
+    let mut operation = swap(Request::completed(Status::empty()).into())?;
+    let result = match &mut operation {
+        Operation::Persistent(request) => request.start(),
+        _ => Err(error!(Request, "only a persistent request can be started")),
+    };
+    swap(operation)?;
+    result
+}
+
+/// `MPI_Cancel`.
+pub fn cancel(handle: MPI_Request) -> Result<()> {
+    let generalized = REQUESTS.with(|requests| -> Result<_> {
+        match &mut requests.get(handle)?.0 {
+            Operation::Once(request) => request.cancel(),
+            Operation::Persistent(request) => {
+                request.active().into_iter().for_each(Request::cancel)
+            }
+            Operation::Generalized(request) => return Ok(Some(**request)),
+        }
+        Ok(None)
+    })?;
+    generalized.map_or(Ok(()), |request| {
+        request.callbacks.cancel(request.is_complete)
+    })
+}
+
+/// `MPI_Request_free`. An operation that is under way goes on.
+pub fn free(handle: MPI_Request) -> Result<()> {
+    let removed = REQUESTS.with(|requests| match &mut requests.get(handle)?.0 {
+        // `MPI_Grequest_complete` is still to be called with a copy of the handle.
+        Operation::Generalized(request) if !request.is_complete => {
+            request.is_freed = true;
+            Ok(None)
+        }
+        _ => requests.remove(handle).map(Some),
+    })?;
+    match removed {
+        Some((Operation::Generalized(request), _)) => request.callbacks.free(),
+        _ => Ok(()),
+    }
+}
+
+/// Keeps a communicator whose handle is about to end, for the errors of its requests.
+pub fn keep_origin(handle: MPI_Comm, comm: &Communicator) {
+    REQUESTS.with(|requests| requests.keep_origin(handle, comm));
+}
