@@ -11,7 +11,7 @@ use std::ffi::{c_char, c_int, c_void};
 
 use muster::ErrorClass;
 
-use crate::args::{FromC, Label};
+use crate::args::{Form, FromC, Label};
 use crate::c::*;
 use crate::calls;
 use crate::failure::{Blame, enter, unsupported};

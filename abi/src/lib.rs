@@ -34,7 +34,7 @@
 //! | output `array[n]` | `OutArray<T>` |
 //! | string | `&str`, `&CStr`, `&OsStr`; `OutString` |
 //! | status | `&MPI_Status`, `Out<MPI_Status>`; `OutStatus` if it may be `MPI_STATUS_IGNORE` |
-//! | new request | `NewRequest` |
+//! | new request | `NewRequest`; or `form: Form`, and the function also serves `MPI_Ix` and `MPI_X_init` |
 //! | callback | `MPI_User_function` (not null) |
 //!
 //! A buffer or array brings its count, datatype or length along, so leave those out. `Buffer`,

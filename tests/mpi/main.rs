@@ -1,1 +1,3 @@
 //! The C interface, a module per chapter of the standard. The programs are in `programs/`.
+
+mod collective;

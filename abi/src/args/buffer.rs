@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use muster::{ErrorClass, RecvBuffer, Result, SendBuffer};
+use muster::{Datatype, ErrorClass, RecvBuffer, Result, SendBuffer};
 
 use super::{FromC, Label};
 use crate::c::{MPI_Datatype, MPI_IN_PLACE};
@@ -24,6 +24,12 @@ impl Buffer {
     #[inline(always)]
     fn count(self) -> Result<usize> {
         Label::new("count", ErrorClass::Count).not_negative(self.count)
+    }
+
+    /// The address, count and datatype, for a call in which they describe only the first part.
+    #[inline(always)]
+    pub fn resolve(self) -> Result<(*mut u8, usize, Datatype)> {
+        Ok((self.address, self.count()?, self.datatype.object()?))
     }
 
     /// The buffer, for a call that reads it.

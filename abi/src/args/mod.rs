@@ -12,7 +12,7 @@ use muster::{Error, ErrorClass, Result};
 pub use array::{Array, Integers, OutArray};
 pub use buffer::Buffer;
 pub use out::{Out, OutCount};
-pub use request::{NewRequest, OutStatus};
+pub use request::{Form, NewRequest, OutStatus};
 pub use string::OutString;
 
 /// A type that a hand-written function can ask for in place of the C argument `Raw`.

@@ -34,6 +34,13 @@ impl NewRequest {
     }
 }
 
+/// Which of an operation's three calls was made.
+pub enum Form {
+    Blocking,
+    Nonblocking(NewRequest),
+    Persistent(NewRequest),
+}
+
 /// A status that may be `MPI_STATUS_IGNORE`.
 #[derive(Clone, Copy)]
 pub struct OutStatus(pub Option<Out<MPI_Status>>);

@@ -12,6 +12,7 @@ pub(crate) mod datatype;
 pub(crate) mod op;
 
 // Collective communication.
+pub(crate) mod collective;
 
 // Groups, communicators, sessions and what hangs on them.
 pub(crate) mod attribute;

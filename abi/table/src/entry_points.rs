@@ -1,7 +1,7 @@
 //! Writes the `PMPI_` functions. Each converts its arguments, calls the hand-written function and
 //! gives a failure to the right error handler. They hold no other logic.
 
-use crate::implementations::{Implementation, Implementations};
+use crate::implementations::{FORM, Implementation, Implementations};
 use crate::model::{Direction, Extent, Family, Function, Parameter, Table};
 use crate::rust::{BANNER, parameter_type, result_type};
 
@@ -62,6 +62,7 @@ fn implemented(
     let can_fail = function.result.as_ref().is_some_and(|r| r.name == "error");
     let arguments: Vec<_> = bind(table, function, implementation)?
         .map(|(parameter, rust_type)| match parameter {
+            _ if rust_type == FORM => form(function, parameter),
             None => "None".to_owned(),
             Some(parameter) if can_fail => argument(function, parameter, rust_type),
             Some(parameter) => parameter.name.to_owned(),
@@ -98,6 +99,10 @@ fn bind<'a>(
     };
     let mut bound = Vec::new();
     for (name, rust_type) in implementation.parameters {
+        if rust_type == FORM {
+            bound.push((function.parameter("request"), FORM));
+            continue;
+        }
         let position = namesake.parameters.iter().position(|p| p.name == name);
         let parameter = position.and_then(|position| function.parameters.get(position));
         if parameter.is_none() && forms.iter().all(|form| form.parameter(name).is_none()) {
@@ -115,6 +120,15 @@ fn bind<'a>(
     match outputs.find(|output| !is_bound(output.name)) {
         Some(output) => Err(format!("{path} leaves out the output `{}`", output.name)),
         None => Ok(bound.into_iter()),
+    }
+}
+
+/// The expression that says which of its three calls a function is serving.
+fn form(function: &Function, request: Option<&Parameter>) -> String {
+    match request.map(|request| argument(function, request, "NewRequest")) {
+        None => "Form::Blocking".to_owned(),
+        Some(request) if function.base.ends_with("_init") => format!("Form::Persistent({request})"),
+        Some(request) => format!("Form::Nonblocking({request})"),
     }
 }
 

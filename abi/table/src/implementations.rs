@@ -10,6 +10,9 @@ use std::{fs, io};
 
 use crate::model::Function;
 
+/// A function with a parameter of this type serves `MPI_X`, `MPI_Ix` and `MPI_X_init`.
+pub(crate) const FORM: &str = "Form";
+
 /// The hand-written functions, by name.
 #[derive(Default)]
 pub struct Implementations {
@@ -76,7 +79,7 @@ impl Implementations {
 
     /// A function of the `_c` form's own name goes before the one that serves both forms.
     pub(crate) fn find(&self, function: &Function) -> Option<Implementation<'_>> {
-        [&function.name, function.base].iter().find_map(|name| {
+        let named = |name: &str| {
             let name = name.to_lowercase();
             let alias = self.aliases.get(&name);
             let target = alias.map_or(&name, |alias| &alias.target);
@@ -87,7 +90,13 @@ impl Implementations {
                 defined_as,
                 parameters: &definition.parameters,
             })
-        })
+        };
+        let of_every_form = || {
+            let blocking =
+                (function.base.strip_suffix("_init")).or(function.base.strip_prefix('I'));
+            named(blocking?).filter(|found| found.parameters.iter().any(|(_, ty)| ty == FORM))
+        };
+        (named(&function.name).or_else(|| named(function.base))).or_else(of_every_form)
     }
 
     /// Whether a call of the function does what the standard says.

@@ -1,0 +1,67 @@
+//! Collective communication, MPI-5.0 chapter 6 and section 8.6.
+//!
+//! Each function takes a [`Form`], and so serves the blocking, nonblocking and persistent call. It
+//! looks only at the arguments that count on its rank, and describes them as a `Collective`.
+
+pub(crate) mod movement;
+pub(crate) mod neighbour;
+mod parts;
+pub(crate) mod reduction;
+
+use muster::collective::Collective;
+use muster::{Error, PROC_NULL, Result, Team, error};
+
+use crate::args::Form;
+use crate::c::MPI_ROOT;
+
+#[inline(always)]
+fn launch(team: &Team, call: Collective<'static>, form: Form) -> Result<()> {
+    match form {
+        Form::Blocking => team.run(call),
+        Form::Nonblocking(request) => request.set(team.start(call)),
+        Form::Persistent(request) => request.set(team.prepare(call)),
+    }
+}
+
+/// What the `root` argument makes of this rank.
+enum Role {
+    Root,
+    /// With the root's rank.
+    Member(usize),
+    /// In the root's group of an intercommunicator.
+    Bystander,
+}
+
+impl Role {
+    #[inline(always)]
+    fn new(team: &Team, root: i32) -> Result<Self> {
+        match usize::try_from(root) {
+            Ok(root) if root == team.rank() && !team.is_inter() => Ok(Self::Root),
+            Ok(root) if root < team.peers() => Ok(Self::Member(root)),
+            _ if root == MPI_ROOT && team.is_inter() => Ok(Self::Root),
+            _ if root == PROC_NULL && team.is_inter() => Ok(Self::Bystander),
+            _ => Err(bad_root(team, root)),
+        }
+    }
+}
+
+#[cold]
+fn bad_root(team: &Team, root: i32) -> Error {
+    let last = team.peers() - 1;
+    if team.is_inter() {
+        error!(
+            Root,
+            "root {root} is not MPI_ROOT, MPI_PROC_NULL or a remote rank from 0 to {last}"
+        )
+    } else {
+        error!(Root, "root {root} is not a rank from 0 to {last}")
+    }
+}
+
+#[cold]
+fn aliased() -> Error {
+    error!(
+        Buffer,
+        "the send and receive buffers are the same memory; pass MPI_IN_PLACE instead"
+    )
+}

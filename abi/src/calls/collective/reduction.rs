@@ -1,0 +1,177 @@
+//! Reductions and scans, MPI-5.0 sections 6.9 to 6.11.
+
+use std::ffi::c_void;
+
+use muster::collective::{Collective, Operands};
+use muster::{Communicator, Datatype, Op, RecvBuffer, Result, SendBuffer, Team, error};
+
+use super::{Role, aliased, launch};
+use crate::args::{Form, Integers};
+use crate::c::{MPI_Datatype, MPI_IN_PLACE, MPI_Op};
+
+/// What every reduction is given.
+#[derive(Clone, Copy)]
+struct Arguments(*const c_void, *mut c_void, MPI_Datatype, MPI_Op);
+
+impl Arguments {
+    #[inline(always)]
+    fn type_and_op(self) -> Result<(Datatype, Op)> {
+        let (datatype, op) = (self.2.object()?, self.3.object()?);
+        op.check(&datatype)?;
+        Ok((datatype, op))
+    }
+
+    /// For a rank that gives and gets so many elements.
+    #[inline(always)]
+    fn operands(self, team: &Team, given: usize, gotten: usize) -> Result<Operands<'static>> {
+        let Self(sendbuf, recvbuf, ..) = self;
+        let (datatype, op) = self.type_and_op()?;
+        let is_in_place = sendbuf.addr() == MPI_IN_PLACE && !team.is_inter();
+        let source = if is_in_place { recvbuf } else { sendbuf };
+        // SAFETY: the standard has the program provide both buffers, and operands may be the same.
+        let (send, recv) = unsafe {
+            let send = SendBuffer::from_raw(source.cast(), given, datatype.clone())?;
+            (
+                send,
+                RecvBuffer::from_raw(recvbuf.cast(), gotten, datatype)?,
+            )
+        };
+        if sendbuf == recvbuf && !send.is_empty() && !recv.is_empty() {
+            return Err(aliased());
+        }
+        Ok(Operands { send, recv, op })
+    }
+}
+
+pub(crate) fn reduce(
+    sendbuf: *const c_void,
+    recvbuf: *mut c_void,
+    count: i64,
+    datatype: MPI_Datatype,
+    op: MPI_Op,
+    root: i32,
+    comm: &Communicator,
+    form: Form,
+) -> Result<()> {
+    let (team, arguments) = (comm.team(), Arguments(sendbuf, recvbuf, datatype, op));
+    let count = || {
+        usize::try_from(count)
+            .map_err(|_| error!(Count, "`count` must not be negative, but is {count}"))
+    };
+    let call = match Role::new(team, root)? {
+        Role::Root => {
+            let given = if team.is_inter() { 0 } else { count()? };
+            Collective::ReduceRoot(arguments.operands(team, given, count()?)?)
+        }
+        Role::Member(_) if sendbuf.addr() == MPI_IN_PLACE => {
+            return Err(error!(Buffer, "only the root can reduce with MPI_IN_PLACE"));
+        }
+        Role::Member(root) => {
+            let Operands { send, op, .. } = arguments.operands(team, count()?, 0)?;
+            Collective::Reduce { send, op, root }
+        }
+        Role::Bystander => Collective::Idle,
+    };
+    launch(team, call, form)
+}
+
+#[inline(always)]
+pub(crate) fn allreduce(
+    sendbuf: *const c_void,
+    recvbuf: *mut c_void,
+    count: usize,
+    datatype: MPI_Datatype,
+    op: MPI_Op,
+    comm: &Communicator,
+    form: Form,
+) -> Result<()> {
+    let team = comm.team();
+    let operands = Arguments(sendbuf, recvbuf, datatype, op).operands(team, count, count)?;
+    launch(team, Collective::Allreduce(operands), form)
+}
+
+pub(crate) fn reduce_scatter(
+    sendbuf: *const c_void,
+    recvbuf: *mut c_void,
+    recvcounts: Integers,
+    datatype: MPI_Datatype,
+    op: MPI_Op,
+    comm: &Communicator,
+    form: Form,
+) -> Result<()> {
+    let arguments = Arguments(sendbuf, recvbuf, datatype, op);
+    any_reduce_scatter(
+        comm.team(),
+        arguments,
+        recvcounts.counts(comm.size())?,
+        form,
+    )
+}
+
+pub(crate) fn reduce_scatter_block(
+    sendbuf: *const c_void,
+    recvbuf: *mut c_void,
+    recvcount: usize,
+    datatype: MPI_Datatype,
+    op: MPI_Op,
+    comm: &Communicator,
+    form: Form,
+) -> Result<()> {
+    let arguments = Arguments(sendbuf, recvbuf, datatype, op);
+    any_reduce_scatter(comm.team(), arguments, vec![recvcount; comm.size()], form)
+}
+
+fn any_reduce_scatter(
+    team: &Team,
+    arguments: Arguments,
+    counts: Vec<usize>,
+    form: Form,
+) -> Result<()> {
+    let total = counts
+        .iter()
+        .try_fold(0_usize, |sum, &count| sum.checked_add(count));
+    let total = total.ok_or_else(|| error!(Count, "the sum of the counts overflows"))?;
+    let operands = arguments.operands(team, total, counts[team.rank()])?;
+    launch(team, Collective::ReduceScatter(operands, counts), form)
+}
+
+pub(crate) fn scan(
+    sendbuf: *const c_void,
+    recvbuf: *mut c_void,
+    count: usize,
+    datatype: MPI_Datatype,
+    op: MPI_Op,
+    comm: &Communicator,
+    form: Form,
+) -> Result<()> {
+    let team = one_group(comm)?;
+    let operands = Arguments(sendbuf, recvbuf, datatype, op).operands(team, count, count)?;
+    launch(team, Collective::Scan(operands), form)
+}
+
+pub(crate) fn exscan(
+    sendbuf: *const c_void,
+    recvbuf: *mut c_void,
+    count: usize,
+    datatype: MPI_Datatype,
+    op: MPI_Op,
+    comm: &Communicator,
+    form: Form,
+) -> Result<()> {
+    let team = one_group(comm)?;
+    // Rank 0 gets nothing and needs no buffer, but if it is aliased, it fails like the others.
+    let gotten = if team.rank() == 0 && sendbuf != recvbuf {
+        0
+    } else {
+        count
+    };
+    let operands = Arguments(sendbuf, recvbuf, datatype, op).operands(team, count, gotten)?;
+    launch(team, Collective::Exscan(operands), form)
+}
+
+fn one_group(comm: &Communicator) -> Result<&Team> {
+    match comm.team() {
+        team if team.is_inter() => Err(error!(Comm, "a scan needs an intracommunicator")),
+        team => Ok(team),
+    }
+}
