@@ -37,12 +37,8 @@ const LIBRARIES: &[Library] = &[
     },
 ];
 
-/// These keep the peers off the network, and shorten their start.
-const VARIABLES: [(&str, &str); 3] = [
-    ("UCX_TLS", "self,sm"),
-    ("UCX_MEM_MMAP_HOOK_MODE", "reloc"),
-    ("I_MPI_FABRICS", "shm"),
-];
+/// These keep the peers off the network.
+const VARIABLES: [(&str, &str); 2] = [("UCX_TLS", "self,sm"), ("I_MPI_FABRICS", "shm")];
 
 type Check = fn(&Outcome);
 
