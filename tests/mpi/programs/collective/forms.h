@@ -6,7 +6,7 @@
 
 /* A blocking call uses messages on a new communicator, and the board on one that is in use. */
 enum form { MESSAGES, BOARD, NONBLOCKING, PERSISTENT, FORMS };
-static enum form form;
+enum form form;
 
 /* For arguments that must be ignored. */
 #define NO_BUFFER ((void *)0x10)
