@@ -50,7 +50,10 @@ fn the_header_is_clean_in_old_and_new_c_and_cxx() {
         (mpicxx(), "a.cc", "-std=c++17"),
     ] {
         let strict = ["-Wall", "-Wextra", "-Wshadow", "-pedantic", "-Werror", "-c"];
-        let job = compiler.current_dir(scratch.path()).arg(standard).args(strict);
+        let job = compiler
+            .current_dir(scratch.path())
+            .arg(standard)
+            .args(strict);
         job.arg(scratch.write(file, text)).run().assert_success();
     }
 }

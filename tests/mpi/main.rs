@@ -1,3 +1,5 @@
 //! The C interface, a module per chapter of the standard. The programs are in `programs/`.
 
 mod collective;
+mod interface;
+mod p2p;

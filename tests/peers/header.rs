@@ -20,7 +20,7 @@ const PRELUDE: &str = r#"
 #include <cstddef>
 #include <cstdio>
 #include <typeinfo>
-#define TYPE(name, ...) std::printf("%s %s\n", name, typeid(__VA_ARGS__).name());
+#define TYPE(label, x) std::printf("%s %s\n", label, typeid(x).name());
 #define VALUE(x) std::printf("%s %s %lld\n", #x, typeid(+x).name(), (long long)(x));
 int main() {
 VALUE(sizeof(MPI_Status)) VALUE(offsetof(MPI_Status, MPI_SOURCE))
@@ -29,17 +29,24 @@ VALUE(offsetof(MPI_Status, MPI_TAG)) VALUE(offsetof(MPI_Status, MPI_ERROR))
 
 pub fn trials() -> [Trial; 2] {
     [
-        trial("every_constant_type_and_signature_is_that_of_mpich", ["mpich-5"], agrees_with),
-        trial("the_table_lacks_no_name_of_mpich", ["mpich-5"], lacks_nothing_of),
+        trial(
+            "every_constant_type_and_signature_is_that_of_mpich",
+            ["mpich-5"],
+            agrees_with,
+        ),
+        trial(
+            "the_table_lacks_no_name_of_mpich",
+            ["mpich-5"],
+            lacks_nothing_of,
+        ),
     ]
 }
 
 /// The lines of the program, by the name that each is about.
 fn probes(is_mpich: bool) -> Vec<(String, String)> {
     let table = Table::load();
-    let of_type = |name: &str, spelling: &str| {
-        (name.to_owned(), format!("TYPE(\"{name}\", {spelling})"))
-    };
+    let of_type =
+        |name: &str, spelling: &str| (name.to_owned(), format!("TYPE(\"{name}\", {spelling})"));
     let mut probes = Vec::new();
     for constant in &table.constants {
         let name = format!("MPI_{}", constant.name);
@@ -59,7 +66,11 @@ fn probes(is_mpich: bool) -> Vec<(String, String)> {
         }
         for prefix in ["MPI_", "PMPI_"] {
             let ours = format!("{prefix}{}", function.name);
-            let theirs = if is_partitioned { format!("{prefix}{}", function.base) } else { ours.clone() };
+            let theirs = if is_partitioned {
+                format!("{prefix}{}", function.base)
+            } else {
+                ours.clone()
+            };
             probes.push(of_type(&theirs, if is_mpich { &theirs } else { &ours }));
         }
     }
@@ -95,7 +106,9 @@ fn lacks_nothing_of([mpich]: [PathBuf; 1]) {
         let is_field = ["MPI_SOURCE", "MPI_TAG", "MPI_ERROR", "MPI_internal"].contains(&word);
         is_tag || is_field || word.starts_with("MPI_ABI_") || word == "MPI_H_ABI"
     };
-    let code = text.split("/*").map(|part| part.split_once("*/").map_or(part, |(_, code)| code));
+    let code = text
+        .split("/*")
+        .map(|part| part.split_once("*/").map_or(part, |(_, code)| code));
     let lacking: BTreeSet<_> = code
         .flat_map(|code| code.split(|c: char| !c.is_alphanumeric() && c != '_'))
         .filter(|word| word.starts_with("MPI_") || word.starts_with("PMPI_"))

@@ -4,6 +4,7 @@
 //! except when `CI=true`, where it fails.
 
 mod build_systems;
+mod header;
 mod their_launchers;
 mod their_libraries;
 
@@ -20,6 +21,7 @@ fn main() -> ExitCode {
     let mut trials = their_libraries::trials();
     trials.extend(their_launchers::trials());
     trials.extend(build_systems::trials());
+    trials.extend(header::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 

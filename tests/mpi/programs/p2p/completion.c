@@ -104,9 +104,14 @@ static void receives_are_cancelled(void)
 static void a_freed_request_goes_on(void)
 {
     MPI_Request request;
+    int flag;
+
     MPI_Irecv(inbox, 1, MPI_INT, 0, 9, WORLD, &request);
     MPI_Request_free(&request);
     deliver(9);
+    /* A synchronous send is over once the receive has begun, which may still need progress. */
+    MPI_Iprobe(0, 9, WORLD, &flag, MPI_STATUS_IGNORE);
+    CHECK(!flag);
     CHECK_EQ(inbox[0], 9);
 }
 
