@@ -44,8 +44,13 @@ impl Bell {
         Self(bits)
     }
 
-    fn name(self) -> String {
-        format!("muster.{:016x}", self.0)
+    /// Not a `String`, so that a send that has to ring still allocates nothing.
+    fn name(self) -> [u8; 23] {
+        let mut name = *b"muster.0123456789abcdef";
+        for (place, shift) in name[7..].iter_mut().zip((0..64).step_by(4).rev()) {
+            *place = b"0123456789abcdef"[(self.0 >> shift) as usize & 15];
+        }
+        name
     }
 }
 
@@ -171,7 +176,7 @@ fn send_datagram(
     let sent = unsafe {
         let mut address: libc::sockaddr_un = mem::zeroed();
         address.sun_family = libc::AF_UNIX as libc::sa_family_t;
-        for (place, byte) in address.sun_path[1..].iter_mut().zip(name.bytes()) {
+        for (place, byte) in address.sun_path[1..].iter_mut().zip(name) {
             *place = byte as libc::c_char;
         }
         let mut message: libc::msghdr = mem::zeroed();

@@ -4,3 +4,4 @@ mod collective;
 mod datatype;
 mod interface;
 mod p2p;
+mod transport;

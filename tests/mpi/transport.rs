@@ -1,0 +1,35 @@
+//! The shared-memory transport, in plain and in hard surroundings.
+
+use support::{Job, binary, program};
+
+support::passes! {
+    random_traffic_arrives_exactly: "transport/random_traffic" at [1, 2, 5];
+    traffic_flows_where_other_processes_cannot_be_opened_or_read:
+        "transport/random_traffic sandboxed" at [4];
+    a_long_message_arrives_while_its_sender_is_outside_mpi: "transport/absent_sender" at [2];
+    a_sender_that_returns_during_a_fetch_spoils_nothing: "transport/returning_sender" at [2];
+    a_forbidden_fetch_falls_back_to_copying: "transport/returning_sender sandboxed" at [2];
+    a_stalled_receiver_holds_up_no_other: "transport/stalled_receiver" at [3];
+    every_long_wait_sleeps_and_is_woken: "transport/sleeping" at [2];
+    many_ranks_use_no_file_in_dev_shm: "transport/no_files" at [48];
+    a_message_and_a_collective_may_exceed_4_gib: "transport/beyond_2_gib" at [2];
+    threads_may_call_at_once: "transport/threads" at [2];
+    threads_may_call_at_once_without_membarrier: "transport/threads sandboxed" at [2];
+    a_send_to_a_rank_that_has_left_fails: "transport/departed_receiver" at [2];
+    short_blocking_messages_allocate_nothing: "transport/no_allocation" at [2];
+}
+
+#[test]
+fn ranks_that_taskset_confines_to_one_cpu_give_way_to_each_other() {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let (_, allowed) = status.split_once("Cpus_allowed_list:").unwrap();
+    let first = allowed.trim().split(|c: char| !c.is_ascii_digit()).next();
+    for ranks in [2, 8] {
+        let job = Job::new("taskset").args(["-c", first.unwrap()]);
+        job.arg(binary("mpiexec"))
+            .ranks(ranks)
+            .arg(program("tests/mpi/programs/transport/one_cpu.c"))
+            .run()
+            .assert_success();
+    }
+}
