@@ -1,1 +1,15 @@
 //! `mpiexec` from the outside: flags, streams, signals and failures.
+
+mod binding;
+mod config_files;
+mod exit_status;
+mod flags;
+mod hosts;
+mod input;
+mod limits;
+mod output;
+mod programs;
+mod settings;
+mod shell;
+mod signals;
+mod terminal;

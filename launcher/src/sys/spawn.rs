@@ -80,8 +80,9 @@ impl Spawner {
     /// Call it before opening many files, while low numbers are free.
     pub fn new(processes: usize, file_limit: FileLimit) -> io::Result<Self> {
         let null = File::open("/dev/null")?;
-        Ok(Self {
-            socket_number: duplicate_from(&null, PREFERRED_SOCKET_NUMBER)?,
+        let mut socket_number = duplicate_from(&null, PREFERRED_SOCKET_NUMBER)?;
+if socket_number.as_raw_fd() > 9 { socket_number = duplicate_from(&null, 0)?; }
+Ok(Self { socket_number,
             low_slots: (processes > SMALL_JOB)
                 .then(|| LowSlots::new(&null))
                 .flatten(),
