@@ -23,7 +23,9 @@ fn own_cpus() -> Vec<u32> {
 /// `mpiexec` under `taskset`, with only the last of this test's CPUs.
 fn confined(flags: &str) -> (Job, u32) {
     let cpu = *own_cpus().last().unwrap();
-    let job = Job::new("taskset").args(["-c", &cpu.to_string()]).arg(binary("mpiexec"));
+    let job = Job::new("taskset")
+        .args(["-c", &cpu.to_string()])
+        .arg(binary("mpiexec"));
     (with_script(job.args(flags.split(' ')), SHOW_CPUS), cpu)
 }
 
@@ -31,7 +33,9 @@ fn confined(flags: &str) -> (Job, u32) {
 fn ranks_are_not_pinned_unless_that_is_asked_for() {
     for flags in ["-n 2", "-n 2 --bind-to none", "-n 2 --map-by slot"] {
         let outcome = ranks(flags, SHOW_CPUS).run();
-        outcome.assert_success().assert_lines([own_cpu_list(), own_cpu_list()]);
+        outcome
+            .assert_success()
+            .assert_lines([own_cpu_list(), own_cpu_list()]);
     }
 }
 
@@ -39,7 +43,9 @@ fn ranks_are_not_pinned_unless_that_is_asked_for() {
 fn each_rank_gets_a_hardware_thread_of_its_own() {
     let cpus = own_cpus();
     let outcome = ranks(&format!("-n {} -bind-to hwthread", cpus.len()), SHOW_CPUS).run();
-    outcome.assert_success().assert_lines(cpus.iter().map(u32::to_string));
+    outcome
+        .assert_success()
+        .assert_lines(cpus.iter().map(u32::to_string));
 }
 
 #[test]
@@ -48,15 +54,25 @@ fn named_cpus_are_used_and_reported() {
     for flags in [format!("--cpu-set {cpu}"), format!("-bind-to user:{cpu}")] {
         let outcome = ranks(&format!("{flags} --report-bindings"), SHOW_CPUS).run();
         let report = format!("mpiexec: rank 0 on {} is bound to CPUs {cpu}\n", host());
-        outcome.assert_success().assert_stdout(&format!("{cpu}\n")).assert_stderr(&report);
+        outcome
+            .assert_success()
+            .assert_stdout(&format!("{cpu}\n"))
+            .assert_stderr(&report);
     }
 }
 
 #[test]
 fn no_rank_is_bound_outside_the_cpus_that_taskset_allows() {
-    for level in ["--bind-to core", "--bind-to socket", "--map-by numa", "--map-by core:PE=1"] {
+    for level in [
+        "--bind-to core",
+        "--bind-to socket",
+        "--map-by numa",
+        "--map-by core:PE=1",
+    ] {
         let (job, cpu) = confined(&format!("-n 2 {level}"));
-        job.run().assert_success().assert_lines([cpu.to_string(), cpu.to_string()]);
+        job.run()
+            .assert_success()
+            .assert_lines([cpu.to_string(), cpu.to_string()]);
     }
     let (job, cpu) = confined("--cpu-set 0-4000");
     assert_refused(&job.run(), &format!("this job may use only {cpu}"));
@@ -64,7 +80,10 @@ fn no_rank_is_bound_outside_the_cpus_that_taskset_allows() {
 
 #[test]
 fn only_the_cpus_that_taskset_allows_count_as_slots() {
-    assert_refused(&confined("-n 2 --nooversubscribe").0.run(), "2 ranks in 1 slots");
+    assert_refused(
+        &confined("-n 2 --nooversubscribe").0.run(),
+        "2 ranks in 1 slots",
+    );
     let (job, cpu) = confined("--map-by ppr:1:core");
     job.run().assert_success().assert_lines([cpu.to_string()]);
 }

@@ -20,15 +20,27 @@ fn the_first_failure_gives_the_status() {
     let script = "init; barrier; finalize
         if [ $rank = 1 ]; then echo $$ >new; mv new pid; exit 2; fi
         await pid; while [ -e /proc/$(cat pid) ]; do sleep 0.02; done; echo finished; exit 1";
-    let outcome = ranks("-n 2 --grace-period 0", script).current_dir(scratch.path()).run();
-    assert_blames(outcome.assert_stdout("finished\n"), 2, 1, "exited with status 2");
+    let outcome = ranks("-n 2 --grace-period 0", script)
+        .current_dir(scratch.path())
+        .run();
+    assert_blames(
+        outcome.assert_stdout("finished\n"),
+        2,
+        1,
+        "exited with status 2",
+    );
 }
 
 #[test]
 fn an_abort_ends_the_job_with_its_code_and_its_message() {
     for (code, status) in [(42, 42), (256, 1), (-1, 255), (0, 0)] {
         let outcome = rank_one(&format!("pmi abort exitcode={code} message=no mesh file"));
-        assert_blames(&outcome, status, 1, &format!("aborted with code {code}: no mesh file"));
+        assert_blames(
+            &outcome,
+            status,
+            1,
+            &format!("aborted with code {code}: no mesh file"),
+        );
     }
 }
 
@@ -47,8 +59,18 @@ fn a_rank_killed_by_a_signal_is_named_with_the_signal() {
 
 #[test]
 fn a_rank_that_exits_without_finalizing_fails_the_job() {
-    assert_blames(&rank_one("exit 0"), 1, 1, "exited with status 0 without calling MPI_Finalize");
-    assert_blames(&rank_one("exit 5"), 5, 1, "exited with status 5 without calling MPI_Finalize");
+    assert_blames(
+        &rank_one("exit 0"),
+        1,
+        1,
+        "exited with status 0 without calling MPI_Finalize",
+    );
+    assert_blames(
+        &rank_one("exit 5"),
+        5,
+        1,
+        "exited with status 5 without calling MPI_Finalize",
+    );
 }
 
 #[test]
@@ -57,8 +79,12 @@ fn a_rank_that_exits_before_init_ends_the_ranks_that_wait_for_it() {
         pmi get kvsname=${reply##*kvsname=} key=PMI_hwloc_xmlfile; exec sleep 999";
     for init in ["init; barrier", mpich_init] {
         for (before_exit, before_init) in [("sleep 0.2", ":"), (":", "sleep 0.2")] {
-            for (code, cause) in [(0, "exited without initializing MPI"), (3, "exited with status 3")] {
-                let script = format!("[ $rank = 1 ] && {before_exit} && exit {code}; {before_init}; {init}");
+            for (code, cause) in [
+                (0, "exited without initializing MPI"),
+                (3, "exited with status 3"),
+            ] {
+                let script =
+                    format!("[ $rank = 1 ] && {before_exit} && exit {code}; {before_init}; {init}");
                 let outcome = ranks("-n 3 --grace-period 999", &script).run();
                 assert_blames(&outcome, code.max(1), 1, cause);
             }
@@ -69,16 +95,29 @@ fn a_rank_that_exits_before_init_ends_the_ranks_that_wait_for_it() {
 #[test]
 fn ranks_that_nobody_waits_for_need_not_call_mpi() {
     let script = "[ $rank = 1 ] && exit; init; sleep 0.1; pmi barrier_in group=0,2:1; finalize";
-    ranks("-n 3", script).run().assert_success().assert_stderr("");
+    ranks("-n 3", script)
+        .run()
+        .assert_success()
+        .assert_stderr("");
 }
 
 #[test]
 fn after_a_plain_program_fails_the_others_have_the_grace_period() {
     let script = "[ $rank = 1 ] && exit 3; sleep 0.2; echo done";
     let outcome = ranks("-n 2 --grace-period 999", script).run();
-    assert_blames(outcome.assert_stdout("done\n"), 3, 1, "exited with status 3");
+    assert_blames(
+        outcome.assert_stdout("done\n"),
+        3,
+        1,
+        "exited with status 3",
+    );
     let script = "[ $rank = 1 ] && exit 3; sleep 999";
-    assert_blames(&ranks("-n 2 --grace-period 0.1", script).run(), 3, 1, "exited with status 3");
+    assert_blames(
+        &ranks("-n 2 --grace-period 0.1", script).run(),
+        3,
+        1,
+        "exited with status 3",
+    );
 }
 
 #[test]
@@ -92,7 +131,10 @@ fn without_auto_cleanup_the_others_finish_and_every_status_can_be_listed() {
 #[test]
 fn the_message_follows_the_ranks_last_words() {
     let outcome = rank_one("printf 'first\\nlast' >&2; exit 4");
-    assert!(outcome.stderr.starts_with("first\nlast\nmpiexec: rank 1 "), "{outcome}");
+    assert!(
+        outcome.stderr.starts_with("first\nlast\nmpiexec: rank 1 "),
+        "{outcome}"
+    );
 }
 
 #[test]
@@ -106,14 +148,24 @@ fn a_failure_leaves_nothing_running() {
 
 #[test]
 fn a_bad_pmi_line_fails_the_job() {
-    assert_blames(&rank_one("echo nonsense >&$PMI_FD; sleep 999"), 1, 1, "sent a");
+    assert_blames(
+        &rank_one("echo nonsense >&$PMI_FD; sleep 999"),
+        1,
+        1,
+        "sent a",
+    );
 }
 
 #[test]
 fn a_missing_program_is_127_and_starts_nothing() {
     for name in ["no-such-program", "./no/such", "/no/such"] {
         let outcome = with_flags("-n 2 echo :").arg(name).run();
-        assert_blames(outcome.assert_stdout(""), 127, 2, &format!("cannot start {name}: not found"));
+        assert_blames(
+            outcome.assert_stdout(""),
+            127,
+            2,
+            &format!("cannot start {name}: not found"),
+        );
     }
     assert_message(&mpiexec().arg("two\nlines").run(), 127, "two\\nlines");
 }
@@ -129,7 +181,12 @@ fn a_program_that_cannot_run_is_126() {
         (damaged, "Exec format error"),
     ] {
         let outcome = mpiexec().ranks(3).arg(&program).run();
-        assert_blames(&outcome, 126, 0, &format!("cannot start {}: {cause}", program.display()));
+        assert_blames(
+            &outcome,
+            126,
+            0,
+            &format!("cannot start {}: {cause}", program.display()),
+        );
     }
 }
 
@@ -155,6 +212,13 @@ fn the_time_limit_is_124_and_says_what_each_rank_was_doing() {
 
 #[test]
 fn the_time_limit_also_ends_ranks_that_ignore_it() {
-    let outcome = ranks("-n 2 --timeout 0.3 --grace-period 0.1", "trap '' TERM; sleep 999");
-    assert_message(&outcome.env("MPIEXEC_TIMEOUT", "999").run(), 124, "time limit of 0.3 s");
+    let outcome = ranks(
+        "-n 2 --timeout 0.3 --grace-period 0.1",
+        "trap '' TERM; sleep 999",
+    );
+    assert_message(
+        &outcome.env("MPIEXEC_TIMEOUT", "999").run(),
+        124,
+        "time limit of 0.3 s",
+    );
 }

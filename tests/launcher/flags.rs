@@ -6,7 +6,16 @@ use crate::shell::{assert_message, assert_refused, host, ranks, with_flags};
 
 #[test]
 fn every_spelling_of_the_rank_count_works() {
-    for flags in ["-n 3", "-np 3", "--np 3", "--np=3", "-c 3", "--n 3", "-n 1 -n 3", "-n 3 --"] {
+    for flags in [
+        "-n 3",
+        "-np 3",
+        "--np 3",
+        "--np=3",
+        "-c 3",
+        "--n 3",
+        "-n 1 -n 3",
+        "-n 3 --",
+    ] {
         let outcome = ranks(flags, "echo $PMI_RANK/$PMI_SIZE").run();
         outcome.assert_success().assert_lines(["0/3", "1/3", "2/3"]);
     }
@@ -14,14 +23,24 @@ fn every_spelling_of_the_rank_count_works() {
 
 #[test]
 fn with_no_count_there_is_one_rank() {
-    mpirun().args(["echo", "hi"]).run().assert_success().assert_stdout("hi\n");
+    mpirun()
+        .args(["echo", "hi"])
+        .run()
+        .assert_success()
+        .assert_stdout("hi\n");
 }
 
 #[test]
 fn a_mistake_is_refused_with_its_cause() {
     for (line, complaint) in [
-        ("--bind-too core echo", "unknown flag --bind-too; did you mean --bind-to?"),
-        ("-hostfiel=x echo", "unknown flag -hostfiel; did you mean --hostfile?"),
+        (
+            "--bind-too core echo",
+            "unknown flag --bind-too; did you mean --bind-to?",
+        ),
+        (
+            "-hostfiel=x echo",
+            "unknown flag -hostfiel; did you mean --hostfile?",
+        ),
         ("-n4 echo", "did you mean -n?"),
         ("-NP 2 echo", "did you mean -np?"),
         ("–n 2 echo", "typographic dash"),
@@ -37,7 +56,10 @@ fn a_mistake_is_refused_with_its_cause() {
         ("echo : -n 2", "no program follows"),
         ("echo : -l", "no program follows"),
         ("echo :", "no program follows"),
-        ("--timeout soon echo", "--timeout: \"soon\" is not a number of seconds"),
+        (
+            "--timeout soon echo",
+            "--timeout: \"soon\" is not a number of seconds",
+        ),
         ("--bind-to cores echo", "did you mean core?"),
         ("--map-by seq echo", "--map-by: \"seq\" is not one of"),
         ("--output tags echo", "did you mean tag?"),
@@ -65,7 +87,10 @@ fn one_script_serves_every_mpi_even_as_root_with_too_few_cores() {
     let count = std::thread::available_parallelism().unwrap().get() + 3;
     for flags in ["", for_others] {
         let outcome = with_flags(flags).ranks(count).arg("echo").run();
-        outcome.assert_success().assert_stdout(&"\n".repeat(count)).assert_stderr("");
+        outcome
+            .assert_success()
+            .assert_stdout(&"\n".repeat(count))
+            .assert_stderr("");
     }
 }
 
@@ -73,7 +98,10 @@ fn one_script_serves_every_mpi_even_as_root_with_too_few_cores() {
 fn open_mpis_parameters_are_ignored_with_one_notice() {
     let flags = "--mca pml ob1 -mca btl self,sm";
     assert_message(&ranks(flags, "").run(), 0, "ignoring --mca pml, --mca btl");
-    ranks(&format!("-q {flags}"), "").run().assert_success().assert_stderr("");
+    ranks(&format!("-q {flags}"), "")
+        .run()
+        .assert_success()
+        .assert_stderr("");
 }
 
 #[test]
@@ -84,7 +112,10 @@ fn soft_takes_the_largest_size_that_is_allowed() {
         ("-n 7 -soft 0:3", 3),
         ("-host localhost:5 -soft 2,4,8", 4),
     ] {
-        ranks(flags, "echo").run().assert_success().assert_stdout(&"\n".repeat(size));
+        ranks(flags, "echo")
+            .run()
+            .assert_success()
+            .assert_stdout(&"\n".repeat(size));
     }
 }
 
@@ -108,15 +139,19 @@ fn the_universe_and_memory_kinds_reach_pmi() {
 #[test]
 fn the_map_can_be_shown() {
     let host = host();
-    with_flags("--display-map -n 2 /bin/true : /bin/echo").run().assert_success().assert_stderr(&format!(
-        "mpiexec: ranks 0-1 on {host} run /bin/true\nmpiexec: rank 2 on {host} runs /bin/echo\n"
-    ));
+    with_flags("--display-map -n 2 /bin/true : /bin/echo")
+        .run()
+        .assert_success()
+        .assert_stderr(&format!(
+            "mpiexec: ranks 0-1 on {host} run /bin/true\nmpiexec: rank 2 on {host} runs /bin/echo\n"
+        ));
 }
 
 #[test]
 fn help_and_version_need_no_program() {
     let help = mpiexec().arg("--help").run();
-    help.assert_success().assert_stdout_contains("mpiexec -n 4 ./app");
+    help.assert_success()
+        .assert_stdout_contains("mpiexec -n 4 ./app");
     let version = mpiexec().arg("--version").run();
     version.assert_success().assert_stdout_contains("Muster");
 }

@@ -7,7 +7,10 @@ use crate::shell::{assert_refused, host, with_flags};
 fn run(flags: &str, hostfile: &str) -> Outcome {
     let scratch = Scratch::new();
     scratch.write("hosts", hostfile);
-    with_flags(flags).arg("echo").current_dir(scratch.path()).run()
+    with_flags(flags)
+        .arg("echo")
+        .current_dir(scratch.path())
+        .run()
 }
 
 #[track_caller]
@@ -49,8 +52,14 @@ fn a_hostfile_written_for_another_mpi_is_read() {
 
 #[test]
 fn a_typo_in_a_hostfile_is_named_by_file_and_line() {
-    assert_refused(&run("-f hosts", "localhost\nlocalhost:x\n"), "hosts:2: slots of localhost");
-    assert_refused(&run("-f hosts", "localhost slot=2"), "hosts:1: \"slot\" is not one of");
+    assert_refused(
+        &run("-f hosts", "localhost\nlocalhost:x\n"),
+        "hosts:2: slots of localhost",
+    );
+    assert_refused(
+        &run("-f hosts", "localhost slot=2"),
+        "hosts:1: \"slot\" is not one of",
+    );
     assert_refused(&run("-f hosts", ""), "lists no host");
     assert_refused(&run("-f missing", ""), "cannot read missing");
 }
@@ -58,15 +67,24 @@ fn a_typo_in_a_hostfile_is_named_by_file_and_line() {
 #[test]
 fn another_machine_is_refused_unless_a_list_leaves_it_out() {
     let hostfile = "localhost:2\nnode.invalid:4\n";
-    assert_refused(&run("-f hosts", hostfile), "hosts: host node.invalid is not this machine");
-    assert_refused(&run("-host node.invalid", ""), "host node.invalid is not this machine");
+    assert_refused(
+        &run("-f hosts", hostfile),
+        "hosts: host node.invalid is not this machine",
+    );
+    assert_refused(
+        &run("-host node.invalid", ""),
+        "host node.invalid is not this machine",
+    );
     assert_refused(&run("-nolocal", ""), "no rank may run on this machine");
     assert_ranks(&run("-f hosts -host localhost", hostfile), 2);
 }
 
 #[test]
 fn slots_are_a_limit_only_on_request() {
-    assert_refused(&run("-n 3 -host localhost:2 --nooversubscribe", ""), "3 ranks in 2 slots");
+    assert_refused(
+        &run("-n 3 -host localhost:2 --nooversubscribe", ""),
+        "3 ranks in 2 slots",
+    );
     let outcome = run("-n 4 -f hosts", "localhost slots=2 max_slots=3");
     assert_refused(&outcome, "max_slots allows 3");
 }
@@ -75,9 +93,17 @@ fn slots_are_a_limit_only_on_request() {
 #[test]
 fn a_local_job_looks_up_no_name() {
     let job = Job::new(binary("mpiexec")).env("LD_DEBUG", "symbols");
-    let job = job.args(["-genvnone", "-pmi-port", "-host", &format!("{},localhost", host()), "true"]);
+    let job = job.args([
+        "-genvnone",
+        "-pmi-port",
+        "-host",
+        &format!("{},localhost", host()),
+        "true",
+    ]);
     let outcome = job.run();
-    outcome.assert_success().assert_stderr_contains("symbol=gethostname");
+    outcome
+        .assert_success()
+        .assert_stderr_contains("symbol=gethostname");
     for lookup in ["getaddrinfo", "gethostbyname", "getnameinfo", "libnss"] {
         assert!(!outcome.stderr.contains(lookup), "{lookup}");
     }

@@ -21,7 +21,9 @@ fn one_rank_reads_and_the_others_see_the_end_at_once() {
         ("--stdin 1", ["0 0", "1 4"]),
         ("--stdin none", ["0 0", "1 0"]),
     ] {
-        let outcome = ranks(&format!("-n 2 {flags}"), "echo $rank $(wc -c)").input("data").run();
+        let outcome = ranks(&format!("-n 2 {flags}"), "echo $rank $(wc -c)")
+            .input("data")
+            .run();
         outcome.assert_success().assert_lines(lines);
     }
 }
@@ -39,10 +41,15 @@ fn input_that_no_rank_reads_stays_for_the_next_command() {
     let scratch = Scratch::new();
     scratch.write("cases", "a\nb\n");
     let script = r#"while read -r case; do "$mpiexec" -n 1 echo "$case"; done <cases"#;
-    shell(script).current_dir(scratch.path()).run().assert_stdout("a\nb\n");
+    shell(script)
+        .current_dir(scratch.path())
+        .run()
+        .assert_stdout("a\nb\n");
 }
 
 #[test]
 fn closed_standard_streams_do_no_harm() {
-    shell(r#""$mpiexec" -n 2 sh -c 'cat; echo; exit 7' <&- >&- 2>&-"#).run().assert_code(7);
+    shell(r#""$mpiexec" -n 2 sh -c 'cat; echo; exit 7' <&- >&- 2>&-"#)
+        .run()
+        .assert_code(7);
 }

@@ -5,24 +5,39 @@ use crate::shell::{assert_message, assert_refused, ranks, shell};
 #[test]
 fn a_thousand_ranks_meet_in_a_barrier() {
     let outcome = ranks("-n 1000 -q", "init; barrier; echo $rank; finalize").run();
-    outcome.assert_success().assert_lines((0..1000).map(|rank| rank.to_string()));
+    outcome
+        .assert_success()
+        .assert_lines((0..1000).map(|rank| rank.to_string()));
 }
 
 #[test]
 fn a_low_soft_limit_on_files_is_raised_for_the_launcher_only() {
     let outcome = shell(r#"ulimit -Sn 64; "$mpiexec" -n 200 sh -c 'ulimit -Sn'"#).run();
-    outcome.assert_success().assert_lines(["64"; 200]).assert_stderr("");
+    outcome
+        .assert_success()
+        .assert_lines(["64"; 200])
+        .assert_stderr("");
 }
 
 #[test]
 fn a_low_hard_limit_is_answered_with_the_number_needed() {
     let with_limit = |limit: u32| {
         let rank = "echo cmd=barrier_in >&$PMI_FD; read -r _ <&$PMI_FD";
-        shell(&format!(r#"ulimit -n {limit}; "$mpiexec" -n 100 sh -c '{rank}'"#)).run()
+        shell(&format!(
+            r#"ulimit -n {limit}; "$mpiexec" -n 100 sh -c '{rank}'"#
+        ))
+        .run()
     };
-    assert_refused(&with_limit(64), "100 ranks need 532 open files and the hard limit (ulimit -Hn) is 64");
+    assert_refused(
+        &with_limit(64),
+        "100 ranks need 532 open files and the hard limit (ulimit -Hn) is 64",
+    );
     with_limit(532).assert_success().assert_stderr("");
-    assert_message(&with_limit(332), 0, "processes that ranks start may outlive the job");
+    assert_message(
+        &with_limit(332),
+        0,
+        "processes that ranks start may outlive the job",
+    );
 }
 
 #[test]

@@ -29,7 +29,10 @@ fn many_ranks_printing_at_once_lose_nothing_and_tear_nothing() {
 #[test]
 fn lines_written_in_slow_pieces_stay_whole() {
     let script = "for _ in 1 2 3; do printf $rank; sleep 0.15; done; echo";
-    ranks("-n 3", script).run().assert_success().assert_lines(["000", "111", "222"]);
+    ranks("-n 3", script)
+        .run()
+        .assert_success()
+        .assert_lines(["000", "111", "222"]);
 }
 
 #[test]
@@ -43,12 +46,16 @@ fn lines_of_megabytes_stay_whole() {
 fn both_streams_into_one_slow_pipe_keep_their_lines_whole() {
     let script = r#""$mpiexec" -n 2 sh -c 'yes aaaaaa | head -n 99999 & yes bbbb | head -n 99999 >&2; wait' \
                     2>&1 | (sleep 0.3; sort | uniq -c | tr -d ' ')"#;
-    shell(script).run().assert_lines(["199998aaaaaa", "199998bbbb"]);
+    shell(script)
+        .run()
+        .assert_lines(["199998aaaaaa", "199998bbbb"]);
 }
 
 #[test]
 fn binary_output_of_one_rank_is_exact() {
-    let bytes: Vec<u8> = (0..3_000_001_u32).map(|i| (i % 251 * (i / 500_000 % 2)) as u8).collect();
+    let bytes: Vec<u8> = (0..3_000_001_u32)
+        .map(|i| (i % 251 * (i / 500_000 % 2)) as u8)
+        .collect();
     let outcome = ranks("-n 3", "cat").input(bytes.clone()).run();
     assert!(outcome.assert_success().stdout_bytes == bytes);
 }
@@ -76,38 +83,61 @@ fn each_flag_labels_lines_in_its_own_format() {
         ("--output tag", "[1,0]<stdout>: ", "[1,0]<stderr>: "),
     ] {
         let outcome = ranks(flags, "printf 'a\\n\\nb'; echo c >&2").run();
-        outcome.assert_stdout(&format!("{out}a\n{out}\n{out}b")).assert_stderr(&format!("{err}c\n"));
+        outcome
+            .assert_stdout(&format!("{out}a\n{out}\n{out}b"))
+            .assert_stderr(&format!("{err}c\n"));
     }
     let outcome = ranks("--timestamp-output", "echo a").run();
-    let shape = outcome.stdout.replace(char::is_alphanumeric, "x").replace("  ", " x");
+    let shape = outcome
+        .stdout
+        .replace(char::is_alphanumeric, "x")
+        .replace("  ", " x");
     assert_eq!(shape, "[xxx xxx xx xx:xx:xx xxxx]<xxxxxx>: x\n");
 }
 
 #[test]
 fn stderr_can_be_merged_in_order() {
     let outcome = ranks("--merge-stderr-to-stdout", "echo a; echo b >&2; echo c").run();
-    outcome.assert_success().assert_stdout("a\nb\nc\n").assert_stderr("");
+    outcome
+        .assert_success()
+        .assert_stdout("a\nb\nc\n")
+        .assert_stderr("");
 }
 
 #[test]
 fn output_goes_to_a_file_for_each_rank() {
     for (flags, out, err, is_copy) in [
-        ("-outfile-pattern o/%r -errfile-pattern e%r", "o/1", "e1", false),
+        (
+            "-outfile-pattern o/%r -errfile-pattern e%r",
+            "o/1",
+            "e1",
+            false,
+        ),
         ("--output-filename %r", "%r.1.out", "%r.1.err", true),
         ("--output file=log:NOCOPY", "log.1.out", "log.1.err", false),
         ("--output dir=d", "d/rank.1/stdout", "d/rank.1/stderr", true),
     ] {
         let scratch = Scratch::new();
-        let outcome = ranks(&format!("-n 2 {flags}"), BOTH).current_dir(scratch.path()).run();
-        outcome.assert_success().assert_lines(["out 0", "out 1"].iter().filter(|_| is_copy));
-        assert_eq!([scratch.read(out), scratch.read(err)], ["out 1\n", "err 1\n"]);
+        let outcome = ranks(&format!("-n 2 {flags}"), BOTH)
+            .current_dir(scratch.path())
+            .run();
+        outcome
+            .assert_success()
+            .assert_lines(["out 0", "out 1"].iter().filter(|_| is_copy));
+        assert_eq!(
+            [scratch.read(out), scratch.read(err)],
+            ["out 1\n", "err 1\n"]
+        );
     }
 }
 
 #[test]
 fn ranks_can_share_one_file() {
     let scratch = Scratch::new();
-    scratch.write("log", "from an earlier and longer run, which must not show\n");
+    scratch.write(
+        "log",
+        "from an earlier and longer run, which must not show\n",
+    );
     let job = ranks("-n 2 -outfile-pattern log -errfile-pattern ./log", BOTH);
     job.current_dir(scratch.path()).run().assert_success();
     let log = scratch.read("log");
@@ -118,16 +148,31 @@ fn ranks_can_share_one_file() {
 
 #[test]
 fn output_that_cannot_be_written_fails_the_job() {
-    let job = ranks("-n 2", "echo; sleep 999").with(|c| c.stdout(File::create("/dev/full").unwrap()));
-    assert_message(&job.run(), 1, "cannot write to standard output: No space left on device");
-    assert_message(&ranks("-outfile-pattern /dev/full", "printf x").run(), 1, "cannot write to /dev/full");
-    assert_refused(&ranks("-outfile-pattern /dev/null/x", "").run(), "cannot create /dev/null/x");
+    let job =
+        ranks("-n 2", "echo; sleep 999").with(|c| c.stdout(File::create("/dev/full").unwrap()));
+    assert_message(
+        &job.run(),
+        1,
+        "cannot write to standard output: No space left on device",
+    );
+    assert_message(
+        &ranks("-outfile-pattern /dev/full", "printf x").run(),
+        1,
+        "cannot write to /dev/full",
+    );
+    assert_refused(
+        &ranks("-outfile-pattern /dev/null/x", "").run(),
+        "cannot create /dev/null/x",
+    );
 }
 
 #[test]
 fn a_reader_that_has_seen_enough_ends_the_job_quietly() {
     let script = r#"{ "$mpiexec" -n 3 yes; echo "status $?" >&2; } | head -n 1"#;
-    shell(script).run().assert_stdout("y\n").assert_stderr("status 141\n");
+    shell(script)
+        .run()
+        .assert_stdout("y\n")
+        .assert_stderr("status 141\n");
 }
 
 #[test]
@@ -152,17 +197,26 @@ fn an_unread_stdout_blocks_neither_pmi_nor_stderr_nor_signals() {
     for stdout in [OwnedFd::from(socket), pipe.into()] {
         let scratch = Scratch::new();
         let script = "yes & sleep 0.3; init; barrier; echo alive >&2; touch $rank; wait";
-        let job = ranks("-n 2", script).current_dir(scratch.path()).with(|c| c.stdout(stdout)).spawn();
-        assert!(eventually(SOON, || ["0", "1"].iter().all(|rank| scratch.join(rank).exists())));
+        let job = ranks("-n 2", script)
+            .current_dir(scratch.path())
+            .with(|c| c.stdout(stdout))
+            .spawn();
+        assert!(eventually(SOON, || ["0", "1"]
+            .iter()
+            .all(|rank| scratch.join(rank).exists())));
         job.signal(libc::SIGTERM);
-        job.wait().assert_code(143).assert_stderr_contains("alive\nalive\n");
+        job.wait()
+            .assert_code(143)
+            .assert_stderr_contains("alive\nalive\n");
     }
 }
 
 #[test]
 fn an_unread_stdout_does_not_block_the_time_limit() {
     let (_unread, pipe) = io::pipe().unwrap();
-    let outcome = ranks("-n 2 --timeout 0.5", "yes").with(|c| c.stdout(pipe)).run();
+    let outcome = ranks("-n 2 --timeout 0.5", "yes")
+        .with(|c| c.stdout(pipe))
+        .run();
     assert_message(&outcome, 124, "time limit");
 }
 
@@ -170,23 +224,38 @@ fn an_unread_stdout_does_not_block_the_time_limit() {
 fn inherited_streams_are_never_made_nonblocking() {
     let (mut reader, writer) = io::pipe().unwrap();
     let shared = writer.try_clone().unwrap();
-    let _job = ranks("", "echo; sleep 999").with(|c| c.stdout(shared)).spawn();
+    let _job = ranks("", "echo; sleep 999")
+        .with(|c| c.stdout(shared))
+        .spawn();
     reader.read_exact(&mut [0]).unwrap();
     let info = fs::read_to_string(format!("/proc/self/fdinfo/{}", writer.as_raw_fd())).unwrap();
-    let flags = info.lines().find_map(|line| line.strip_prefix("flags:")).unwrap();
-    assert_eq!(i32::from_str_radix(flags.trim(), 8).unwrap() & libc::O_NONBLOCK, 0);
+    let flags = info
+        .lines()
+        .find_map(|line| line.strip_prefix("flags:"))
+        .unwrap();
+    assert_eq!(
+        i32::from_str_radix(flags.trim(), 8).unwrap() & libc::O_NONBLOCK,
+        0
+    );
 }
 
 #[test]
 fn a_file_opened_for_appending_is_appended_to() {
     let scratch = Scratch::new();
     let script = r#"echo a >log; { "$mpiexec" echo b; echo c; } >>log; cat log"#;
-    shell(script).current_dir(scratch.path()).run().assert_stdout("a\nb\nc\n");
+    shell(script)
+        .current_dir(scratch.path())
+        .run()
+        .assert_stdout("a\nb\nc\n");
 }
 
 #[test]
 fn what_a_rank_leaves_running_may_finish_its_output_but_cannot_hold_the_job() {
-    ranks("", "(sleep 0.2; echo late) &").run().assert_success().assert_stdout("late\n").assert_stderr("");
+    ranks("", "(sleep 0.2; echo late) &")
+        .run()
+        .assert_success()
+        .assert_stdout("late\n")
+        .assert_stderr("");
     let outcome = ranks("", "sleep 999 & echo $!").run();
     assert_message(&outcome, 0, "rank 0 has ended, but left a process");
     assert_all_end(&[outcome.stdout.trim().parse().unwrap()]);

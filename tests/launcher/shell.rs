@@ -33,11 +33,16 @@ pub fn with_script(job: Job, script: &str) -> Job {
 
 /// A shell command in which `$mpiexec` is the launcher.
 pub fn shell(script: &str) -> Job {
-    Job::new("sh").args(["-c", script]).env("mpiexec", binary("mpiexec"))
+    Job::new("sh")
+        .args(["-c", script])
+        .env("mpiexec", binary("mpiexec"))
 }
 
 pub fn host() -> String {
-    fs::read_to_string("/proc/sys/kernel/hostname").unwrap().trim().into()
+    fs::read_to_string("/proc/sys/kernel/hostname")
+        .unwrap()
+        .trim()
+        .into()
 }
 
 /// The job printed one line on stderr, which is the launcher's and holds `text`.
@@ -45,7 +50,10 @@ pub fn host() -> String {
 pub fn assert_message(outcome: &Outcome, code: i32, text: &str) {
     outcome.assert_code(code).assert_stderr_contains(text);
     let is_one_line = outcome.stderr.lines().count() == 1;
-    assert!(is_one_line && outcome.stderr.starts_with("mpiexec: "), "{outcome}");
+    assert!(
+        is_one_line && outcome.stderr.starts_with("mpiexec: "),
+        "{outcome}"
+    );
 }
 
 /// The job's one message is that `rank` did `cause`.
@@ -63,7 +71,9 @@ pub fn assert_refused(outcome: &Outcome, text: &str) {
 /// A line of `/proc/PID/status`, without its name.
 pub fn process_status(pid: u32, field: &str) -> String {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
     line.unwrap().trim().into()
 }
 

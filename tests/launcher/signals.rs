@@ -8,7 +8,8 @@ use crate::shell::{assert_message, pids, ranks, with_script};
 
 /// Two ranks that have run `setup`, and idle.
 fn idle_after(flags: &str, setup: &str) -> Running {
-    let script = format!("{setup}; echo ready; exec 2>/dev/null; while :; do sleep 0.05 & wait; done");
+    let script =
+        format!("{setup}; echo ready; exec 2>/dev/null; while :; do sleep 0.05 & wait; done");
     let job = ranks(&format!("-n 2 {flags}"), &script).spawn();
     job.wait_for_lines(2);
     job
@@ -32,31 +33,48 @@ fn a_signal_that_ends_the_ranks_ends_the_job() {
         let job = ranks("-n 2 env --default-signal", "echo $$; exec sleep 999").spawn();
         let processes = pids(&job.wait_for_lines(2));
         job.signal(signal);
-        assert_message(&job.wait(), 128 + signal, &format!("the job was ended by {name}"));
+        assert_message(
+            &job.wait(),
+            128 + signal,
+            &format!("the job was ended by {name}"),
+        );
         assert_all_end(&processes);
     }
 }
 
 #[test]
 fn checkpoint_signals_are_passed_on_and_the_job_goes_on() {
-    let job = idle_after("--grace-period 0", "trap 'echo one' USR1; trap 'echo two; exit' USR2");
+    let job = idle_after(
+        "--grace-period 0",
+        "trap 'echo one' USR1; trap 'echo two; exit 0' USR2",
+    );
     job.signal(SIGUSR1);
     job.wait_for_lines(4);
     job.signal(SIGUSR2);
-    job.wait().assert_lines(["ready", "ready", "one", "one", "two", "two"]);
+    job.wait()
+        .assert_lines(["ready", "ready", "one", "one", "two", "two"]);
 }
 
 #[test]
 fn after_sigterm_ranks_have_the_grace_period_to_save_their_work() {
-    let job = idle_after("--grace-period 999", "trap 'sleep 0.$((rank * 4)); echo saved; exit 0' TERM");
+    let job = idle_after(
+        "--grace-period 999",
+        "trap 'sleep 0.$((rank * 4)); echo saved; exit 0' TERM",
+    );
     job.signal(SIGTERM);
     let outcome = job.wait();
-    outcome.assert_success().assert_lines(["ready", "ready", "saved", "saved"]).assert_stderr("");
+    outcome
+        .assert_success()
+        .assert_lines(["ready", "ready", "saved", "saved"])
+        .assert_stderr("");
 }
 
 #[test]
 fn a_rank_that_dies_of_sigterm_does_not_cut_the_others_short() {
-    let job = idle_after("--grace-period 999", "init; [ $rank = 0 ] || trap 'sleep 0.3; echo saved; exit' TERM");
+    let job = idle_after(
+        "--grace-period 999",
+        "init; [ $rank = 0 ] || trap 'sleep 0.3; echo saved; exit' TERM",
+    );
     job.signal(SIGTERM);
     job.wait().assert_code(143).assert_stdout_contains("saved");
 }
@@ -79,7 +97,9 @@ fn a_second_interrupt_kills_at_once() {
 
 #[test]
 fn under_nohup_a_hangup_is_ignored() {
-    let job = Job::new("nohup").arg(binary("mpiexec")).args(["--grace-period", "0"]);
+    let job = Job::new("nohup")
+        .arg(binary("mpiexec"))
+        .args(["--grace-period", "0"]);
     let job = with_script(job, "echo ready; sleep 0.5; echo done").spawn();
     job.wait_for_lines(1);
     job.signal(SIGHUP);
@@ -90,11 +110,16 @@ fn under_nohup_a_hangup_is_ignored() {
 fn ranks_start_with_no_signal_blocked_and_die_of_a_broken_pipe() {
     let outcome = crate::shell::with_flags("grep SigBlk /proc/self/status").run();
     outcome.assert_stdout("SigBlk:\t0000000000000000\n");
-    ranks("", "yes | head -n 1").run().assert_success().assert_stderr("");
+    ranks("", "yes | head -n 1")
+        .run()
+        .assert_success()
+        .assert_stderr("");
 }
 
 #[test]
 fn a_parent_that_ignores_sigchld_does_not_hide_the_ranks_statuses() {
-    let job = Job::new("env").arg("--ignore-signal=CHLD").arg(binary("mpiexec"));
+    let job = Job::new("env")
+        .arg("--ignore-signal=CHLD")
+        .arg(binary("mpiexec"));
     with_script(job, "exit 9").run().assert_code(9);
 }

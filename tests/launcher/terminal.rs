@@ -20,7 +20,10 @@ impl Terminal {
         let (mut master, mut slave) = (0, 0);
         // SAFETY: `openpty` writes two new descriptors, which nothing else owns.
         let (keyboard, slave) = unsafe {
-            assert_eq!(libc::openpty(&mut master, &mut slave, null_mut(), null(), null()), 0);
+            assert_eq!(
+                libc::openpty(&mut master, &mut slave, null_mut(), null(), null()),
+                0
+            );
             (File::from_raw_fd(master), File::from_raw_fd(slave))
         };
         // The copies are closed on exec, which the originals are not.
@@ -31,7 +34,12 @@ impl Terminal {
             .args(["--ctty", "--wait", "sh", "-mc", script])
             .env("mpiexec", binary("mpiexec"))
             .current_dir(scratch.path())
-            .with(|command| command.stdin(copy(&slave)).stdout(copy(&slave)).stderr(slave));
+            .with(|command| {
+                command
+                    .stdin(copy(&slave))
+                    .stdout(copy(&slave))
+                    .stderr(slave)
+            });
         Self {
             keyboard,
             screen: String::new(),
@@ -60,13 +68,16 @@ impl Terminal {
 
 #[test]
 fn a_rank_can_ask_a_question_and_read_to_ctrl_d() {
-    let rank = r#"[ $PMI_RANK = 1 ] || { printf "name? "; read -r name; echo "hello $name"; wc -l; }"#;
-    Terminal::run(&format!(r#""$mpiexec" -n 2 sh -c '{rank}'; echo "status $?""#))
-        .expect("name? ")
-        .press("ann\n")
-        .expect("hello ann")
-        .press("x\ny\nz\n\x04")
-        .expect("3\r\nstatus 0");
+    let rank =
+        r#"[ $PMI_RANK = 1 ] || { printf "name? "; read -r name; echo "hello $name"; wc -l; }"#;
+    Terminal::run(&format!(
+        r#""$mpiexec" -n 2 sh -c '{rank}'; echo "status $?""#
+    ))
+    .expect("name? ")
+    .press("ann\n")
+    .expect("hello ann")
+    .press("x\ny\nz\n\x04")
+    .expect("3\r\nstatus 0");
 }
 
 #[test]
@@ -85,12 +96,14 @@ fn a_background_job_leaves_the_keyboard_alone_until_it_is_in_the_foreground() {
 
 #[test]
 fn ctrl_c_ends_the_job() {
-    Terminal::run(r#""$mpiexec" -n 2 sh -c 'echo ready $PMI_RANK; exec sleep 999'; echo "status $?""#)
-        .expect("ready 0")
-        .expect("ready 1")
-        .press("\x03")
-        .expect("mpiexec: the job was ended by SIGINT")
-        .expect("status 130");
+    Terminal::run(
+        r#""$mpiexec" -n 2 sh -c 'echo ready $PMI_RANK; exec sleep 999'; echo "status $?""#,
+    )
+    .expect("ready 0")
+    .expect("ready 1")
+    .press("\x03")
+    .expect("mpiexec: the job was ended by SIGINT")
+    .expect("status 130");
 }
 
 #[test]

@@ -53,7 +53,9 @@ impl Request {
             return Err(Refusal::usage(
                 "no program to run; try `mpiexec -n 4 ./app`, or --help",
             ));
-        } else if !ends_with_a_program { return Err(Refusal::usage("no program follows the last `:`")); }
+        } else if !ends_with_a_program {
+            return Err(Refusal::usage("no program follows the last `:`"));
+        }
         Ok(request)
     }
 
@@ -71,8 +73,14 @@ impl Request {
             let outcome = self.read_blocks(&words, &defaults);
             outcome.map_err(|fault| at(fault.line, &fault.problem))?;
             if self.config_file.is_some() {
-                return Err(at(words[0].line, "a config file cannot name another")); }
-if self.query.is_some() { return Err(at(words[0].line, "--help and --version belong on the command line")); }
+                return Err(at(words[0].line, "a config file cannot name another"));
+            }
+            if self.query.is_some() {
+                return Err(at(
+                    words[0].line,
+                    "--help and --version belong on the command line",
+                ));
+            }
         }
         if self.blocks.is_empty() {
             return Err(Refusal::usage(format!("{name} names no program")));
@@ -81,7 +89,12 @@ if self.query.is_some() { return Err(at(words[0].line, "--help and --version bel
     }
 
     /// Says whether the last part, after any `:`, names a program.
-fn read_blocks(&mut self, words: &[Word], defaults: &Block) -> Result<bool, Fault> { let mut has_program = false; for segment in words.split(Word::is_separator) { let command = self.read_flags(segment)?; has_program = !command.is_empty(); if has_program {
+    fn read_blocks(&mut self, words: &[Word], defaults: &Block) -> Result<bool, Fault> {
+        let mut has_program = false;
+        for segment in words.split(Word::is_separator) {
+            let command = self.read_flags(segment)?;
+            has_program = !command.is_empty();
+            if has_program {
                 self.block.command = command.iter().map(|word| word.text.clone()).collect();
                 self.blocks
                     .push(mem::replace(&mut self.block, defaults.clone()));
@@ -90,7 +103,10 @@ fn read_blocks(&mut self, words: &[Word], defaults: &Block) -> Result<bool, Faul
                 && self.config_file.is_none()
             {
                 // Flags for the whole job may stand alone, but these were meant for a program.
-                return Err(last.fault(format!("no program follows {:?}", last.text))); } } Ok(has_program)
+                return Err(last.fault(format!("no program follows {:?}", last.text)));
+            }
+        }
+        Ok(has_program)
     }
 
     /// Returns the words after the flags.

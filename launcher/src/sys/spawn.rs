@@ -81,8 +81,11 @@ impl Spawner {
     pub fn new(processes: usize, file_limit: FileLimit) -> io::Result<Self> {
         let null = File::open("/dev/null")?;
         let mut socket_number = duplicate_from(&null, PREFERRED_SOCKET_NUMBER)?;
-if socket_number.as_raw_fd() > 9 { socket_number = duplicate_from(&null, 0)?; }
-Ok(Self { socket_number,
+        if socket_number.as_raw_fd() > 9 {
+            socket_number = duplicate_from(&null, 0)?;
+        }
+        Ok(Self {
+            socket_number,
             low_slots: (processes > SMALL_JOB)
                 .then(|| LowSlots::new(&null))
                 .flatten(),

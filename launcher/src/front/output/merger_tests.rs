@@ -17,7 +17,10 @@ impl Bench {
         let mut merger = Merger::new(is_terminal);
         for lane in 0..lanes {
             let text = format!("{lane}:").into();
-            merger.add_lane(Label { text, has_time: false });
+            merger.add_lane(Label {
+                text,
+                has_time: false,
+            });
         }
         let now = Instant::now();
         Self { merger, now }
@@ -67,8 +70,13 @@ fn a_line_that_keeps_others_waiting_too_long_is_ended_for_it() {
 fn a_line_cut_by_a_full_stdio_buffer_is_no_prompt() {
     for is_terminal in [false, true] {
         let mut bench = Bench::new(2, is_terminal);
-        bench.write(0, &("\n".repeat(STDIO_BLOCK - 3) + "hal")).take();
-        assert_eq!(bench.wait(PATIENCE * 9).write(1, "other\n").take(), "1:other\n");
+        bench
+            .write(0, &("\n".repeat(STDIO_BLOCK - 3) + "hal"))
+            .take();
+        assert_eq!(
+            bench.wait(PATIENCE * 9).write(1, "other\n").take(),
+            "1:other\n"
+        );
         assert_eq!(bench.write(0, "f\n").take(), "0:half\n");
     }
 }
@@ -76,7 +84,10 @@ fn a_line_cut_by_a_full_stdio_buffer_is_no_prompt() {
 #[test]
 fn an_endless_line_is_not_kept_and_those_behind_it_are_held_back() {
     let mut bench = Bench::new(2, false);
-    assert_eq!(bench.write(0, &"x".repeat(LONG_LINE)).take().len(), LONG_LINE + 2);
+    assert_eq!(
+        bench.write(0, &"x".repeat(LONG_LINE)).take().len(),
+        LONG_LINE + 2
+    );
     assert_eq!(bench.write(0, "x").take(), "x");
     bench.write(1, &"y".repeat(MOST_HELD));
     assert!(bench.merger.has_room(0) && !bench.merger.has_room(1));
