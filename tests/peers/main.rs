@@ -5,6 +5,7 @@
 
 mod build_systems;
 mod header;
+mod libpmi;
 mod their_launchers;
 mod their_libraries;
 
@@ -20,6 +21,7 @@ const RANKS: usize = 3;
 fn main() -> ExitCode {
     let mut trials = their_libraries::trials();
     trials.extend(their_launchers::trials());
+    trials.extend(libpmi::trials());
     trials.extend(build_systems::trials());
     trials.extend(header::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

@@ -33,7 +33,7 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-fn hydra_in(prefix: &Path) -> Job {
+pub fn hydra_in(prefix: &Path) -> Job {
     let hydra = Job::new(prefix.join("bin/mpiexec"));
     let hydra = hydra.args(["-launcher", "fork", "-localhost", "127.0.0.1"]);
     // Only Hydra needs its prefix's libraries, among which MPICH 5 has a `libmpi_abi`.

@@ -1,1 +1,4 @@
 //! The PMI server and client, through `mpiexec`.
+
+mod libpmi;
+mod wire;

@@ -12,7 +12,17 @@ static void bad_arguments_get_their_codes(void)
     memset(text, 'x', value_max);
     EXPECT(PMI_KVS_Put(kvs, text + value_max - key_max, "v"), PMI_ERR_INVALID_KEY_LENGTH);
     EXPECT(PMI_KVS_Put(kvs, "k", text), PMI_ERR_INVALID_VAL_LENGTH);
+
+    /* One byte less of each is the longest that works. */
+    char *key = text + value_max - key_max + 1, *value = malloc(value_max);
+    if (rank == 0)
+        OK(PMI_KVS_Put(kvs, key, text + 1));
+    OK(PMI_Barrier());
+    OK(PMI_KVS_Get(kvs, key, value, value_max));
+    EXPECT(strcmp(value, text + 1), 0);
+    free(value);
     free(text);
+
     EXPECT(PMI_KVS_Put(kvs, "a b", "v"), PMI_ERR_INVALID_KEY);
     EXPECT(PMI_KVS_Put(kvs, "k", "a\nb"), PMI_ERR_INVALID_VAL);
     EXPECT(PMI_KVS_Put("another", "k", "v"), PMI_ERR_INVALID_ARG);

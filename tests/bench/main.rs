@@ -1,0 +1,102 @@
+//! The comparison benchmark, on Muster alone. Nothing here looks at a speed.
+
+use std::collections::BTreeSet;
+
+use clap::Parser;
+use muster_bench::{Options, Row, compare, rows};
+use support::{Outcome, Scratch, mpiexec, muster, program_with, repository};
+
+/// The smallest job of each mode and message size, and for collectives an oversubscribed one too.
+fn cheap_rows() -> impl Iterator<Item = Row> {
+    let mut seen = BTreeSet::new();
+    rows().into_iter().filter(move |row| {
+        let is_cheap = row.program != "hello" && !row.name.contains("16 MiB");
+        is_cheap && (seen.insert(row.arguments(1)) || row.ranks == 8)
+    })
+}
+
+fn run(row: &Row, flags: &[&str]) -> Outcome {
+    let program = program_with(
+        &format!("bench/programs/{}.c", row.program),
+        &[&["-O2"], flags].concat(),
+    );
+    mpiexec()
+        .ranks(row.ranks.min(5))
+        .arg(program)
+        .args(row.arguments(1))
+        .run()
+}
+
+#[test]
+fn every_mode_passes_its_own_checks() {
+    for row in cheap_rows() {
+        run(&row, &[])
+            .assert_success()
+            .assert_stdout_contains("result ");
+    }
+}
+
+#[test]
+fn every_mode_catches_a_faulty_mpi_and_prints_no_figure() {
+    let shim = repository("tests/bench/faulty.c");
+    for row in cheap_rows() {
+        let outcome = run(&row, &[shim.to_str().unwrap()]);
+        outcome
+            .assert_code(1)
+            .assert_stderr_contains(": wrong ")
+            .assert_stdout("");
+    }
+}
+
+fn table(arguments: &[&str]) -> Result<String, String> {
+    let (options, mut out) = (
+        Options::parse_from([&["muster-bench"], arguments].concat()),
+        Vec::new(),
+    );
+    compare(&options, &mut out).map_err(|error| error.to_string())?;
+    Ok(String::from_utf8(out).unwrap())
+}
+
+#[test]
+fn rows_are_chosen_by_whole_words() {
+    let names = table(&["--list", "--rows", "Reduce 8 B 2 ranks", "--rows", "idle"]);
+    assert_eq!(names.unwrap(), "idle, 2 ranks\nreduce 8 B, 2 ranks\n");
+    assert!(
+        table(&["--rows", "latnecy"])
+            .unwrap_err()
+            .contains("\"latnecy\"")
+    );
+}
+
+#[test]
+fn an_installed_muster_is_measured_and_reported() {
+    let scratch = Scratch::new();
+    let (prefix, json) = (scratch.join("prefix"), scratch.join("out.json"));
+    muster()
+        .args(["install", "--prefix"])
+        .arg(&prefix)
+        .run()
+        .assert_success();
+    let paths = [
+        "--muster",
+        prefix.to_str().unwrap(),
+        "--json",
+        json.to_str().unwrap(),
+    ];
+    let choice = [
+        "--only-muster",
+        "--repeat=2",
+        "--milliseconds=1",
+        "--rows=hello 2",
+        "--rows=rate",
+    ];
+    let table = table(&[&paths[..], &choice].concat()).unwrap();
+    for part in [
+        "\n| hello, 2 ranks | ms | ",
+        "\n| rate 8 B, 2 ranks | M/s | ",
+        "Merely spawning 2 processes",
+    ] {
+        assert!(table.contains(part), "{table}");
+    }
+    assert_eq!(scratch.read("out.json").matches("\"samples\"").count(), 3);
+}
