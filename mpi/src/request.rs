@@ -1,6 +1,7 @@
 //! Handles of nonblocking and persistent operations (MPI-5.0 sections 3.7 and 3.9).
 
 use crate::engine::{self, OperationId, Posted, Receipt};
+use crate::p2p::BufferedSend;
 use crate::{Result, Status, error, progress, task};
 
 static NOTHING_RECEIVED: Status = Status::empty();
@@ -14,6 +15,8 @@ enum State {
     Done(Status),
     /// A send that is over, but could still be cancelled.
     Sent(Receipt),
+    /// A send that is over for the program, and goes on from a copy.
+    Buffered(BufferedSend),
     Pending(OperationId),
     Task(task::Outcome),
 }
@@ -35,6 +38,10 @@ impl Request {
         Self(State::Sent(receipt))
     }
 
+    pub(crate) fn buffered(send: BufferedSend) -> Self {
+        Self(State::Buffered(send))
+    }
+
     #[inline]
     pub(crate) fn pending(id: OperationId) -> Self {
         Self(State::Pending(id))
@@ -54,6 +61,14 @@ impl Request {
         self.status().is_some()
     }
 
+    /// Whether this is a short send that is over. Unlike `is_complete`, it leaves it cancellable.
+    pub(crate) fn has_left(&self) -> bool {
+        match self.0 {
+            State::Pending(id) => engine::with(|engine| engine.has_receipt(id)),
+            _ => matches!(self.0, State::Sent(_)),
+        }
+    }
+
     /// The status, once the operation is over.
     #[inline]
     pub fn status(&mut self) -> Option<&Status> {
@@ -62,7 +77,7 @@ impl Request {
         }
         match &self.0 {
             State::Done(status) => Some(status),
-            State::Sent(_) => Some(&NOTHING_RECEIVED),
+            State::Sent(_) | State::Buffered(_) => Some(&NOTHING_RECEIVED),
             State::Pending(_) => None,
             State::Task(outcome) => outcome.get(),
         }
@@ -77,7 +92,7 @@ impl Request {
         match &mut self.0 {
             State::Done(status) => std::mem::take(status),
             State::Task(outcome) => outcome.get().cloned().unwrap_or_default(),
-            State::Sent(_) | State::Pending(_) => Status::empty(),
+            State::Sent(_) | State::Buffered(_) | State::Pending(_) => Status::empty(),
         }
     }
 
@@ -92,6 +107,12 @@ impl Request {
         let id = match self.0 {
             State::Sent(receipt) => engine::with(|engine| engine.recall_eager(receipt)),
             State::Pending(id) => engine::with(|engine| engine.cancel(id)),
+            State::Buffered(ref send) => {
+                if let Some(cancellation) = send.cancel() {
+                    *self = cancellation;
+                }
+                return;
+            }
             State::Done(_) | State::Task(_) => return,
         };
         self.0 = State::Pending(id);

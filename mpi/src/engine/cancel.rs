@@ -30,6 +30,10 @@ impl Receipt {
 }
 
 impl Engine {
+    pub fn has_receipt(&self, id: OperationId) -> bool {
+        self.operations.receipt(id).is_some()
+    }
+
     /// Tries to cancel an operation. Returns the operation whose status tells the outcome.
     pub fn cancel(&mut self, id: OperationId) -> OperationId {
         if let Some(receipt) = self.operations.receipt(id) {

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::task::Poll;
 
 use super::Channel;
@@ -31,7 +31,39 @@ struct Copy {
     bytes: Vec<u8>,
 }
 
+/// Finds the copy of a buffered send again.
+#[derive(Debug)]
+pub(crate) struct BufferedSend {
+    pool: Weak<Mutex<Pool>>,
+    number: u64,
+}
+
+impl BufferedSend {
+    /// Tries to cancel the send, unless it is over. The result tells whether that worked.
+    pub(crate) fn cancel(&self) -> Option<Request> {
+        let mut copy = lock(&*self.pool.upgrade()?).remove(self.number)?;
+        copy.send.cancel();
+        Some(Request::spawn(poll_fn(move |_| copy.poll())))
+    }
+}
+
+impl Copy {
+    fn poll(&mut self) -> Poll<Result<Status>> {
+        let status = self.send.status().cloned();
+        status.map_or(Poll::Pending, |status| Poll::Ready(Ok(status)))
+    }
+}
+
 impl Pool {
+    fn remove(&mut self, number: u64) -> Option<Copy> {
+        let place = self
+            .copies
+            .binary_search_by_key(&number, |copy| copy.number);
+        let copy = self.copies.remove(place.ok()?)?;
+        self.used -= copy.bytes.len();
+        Some(copy)
+    }
+
     /// Frees the oldest copies, up to the first that is still needed.
     fn reclaim_oldest(&mut self) {
         while let Some(copy) = self.copies.pop_front_if(|copy| copy.send.is_complete()) {
@@ -106,16 +138,17 @@ impl SendPool {
         lock(&self.0).attached.is_some()
     }
 
-    /// `MPI_Bsend`: copies the message, and sends the copy in the background.
+    /// `MPI_Bsend` and `MPI_Ibsend`: copies the message, and sends the copy in the background.
+    /// The request is complete from the start; it serves only to cancel the send.
     pub fn bsend(
         &self,
         channel: &Channel,
         buffer: &SendBuffer<'_>,
         dest: i32,
         tag: i32,
-    ) -> Result<()> {
+    ) -> Result<Request> {
         if !channel.check_send(dest, tag)? {
-            return Ok(());
+            return Ok(Request::completed(Status::empty()));
         }
         if lock(&self.0).check_room(buffer.len()).is_err() {
             progress::poll();
@@ -126,6 +159,9 @@ impl SendPool {
         // SAFETY: the pool keeps the bytes until the send is over, even when it is dropped.
         let outgoing = unsafe { SendBuffer::from_bytes(&bytes).alias() };
         let send = channel.isend(outgoing, dest, tag, SendMode::Standard)?;
+        if send.has_left() {
+            return Ok(send);
+        }
         let number = pool.started;
         pool.started += 1;
         pool.used += bytes.len();
@@ -134,7 +170,8 @@ impl SendPool {
             send,
             bytes,
         });
-        Ok(())
+        let pool = Arc::downgrade(&self.0);
+        Ok(Request::buffered(BufferedSend { pool, number }))
     }
 
     /// Waits for the buffered sends that have been started.

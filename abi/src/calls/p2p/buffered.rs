@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::LazyLock;
 
 use muster::{
-    Communicator, PersistentRequest, Request, Result, SendBuffer, SendPool, Session, Status, error,
+    Communicator, PersistentRequest, Request, Result, SendBuffer, SendPool, Session, error,
 };
 
 use crate::args::{NewRequest, Out, OutCount};
@@ -14,11 +14,15 @@ use crate::c::MPI_BUFFER_AUTOMATIC;
 /// Never dropped, so its copies last until the end of a session has sent them.
 static PROCESS_POOL: LazyLock<SendPool> = LazyLock::new(SendPool::default);
 
-pub(crate) fn bsend(comm: &Communicator, buf: SendBuffer, dest: i32, tag: i32) -> Result<()> {
+fn begin(comm: &Communicator, buf: &SendBuffer, dest: i32, tag: i32) -> Result<Request> {
     let own_pools = [comm.send_pool(), comm.session().send_pool()];
     let pool = own_pools.into_iter().find(|pool| pool.is_attached());
     pool.unwrap_or(&PROCESS_POOL)
-        .bsend(comm.channel(), &buf, dest, tag)
+        .bsend(comm.channel(), buf, dest, tag)
+}
+
+pub(crate) fn bsend(comm: &Communicator, buf: SendBuffer, dest: i32, tag: i32) -> Result<()> {
+    begin(comm, &buf, dest, tag).map(drop)
 }
 
 pub(crate) fn ibsend(
@@ -28,8 +32,7 @@ pub(crate) fn ibsend(
     tag: i32,
     request: NewRequest,
 ) -> Result<()> {
-    bsend(comm, buf, dest, tag)?;
-    request.set(Request::completed(Status::empty()))
+    request.set(begin(comm, &buf, dest, tag)?)
 }
 
 pub(crate) fn bsend_init(
@@ -42,7 +45,7 @@ pub(crate) fn bsend_init(
     comm.channel().check_send(dest, tag)?;
     let comm = comm.clone();
     request.set(PersistentRequest::new(move || {
-        bsend(&comm, buf.clone(), dest, tag).map(|()| Request::completed(Status::empty()))
+        begin(&comm, &buf, dest, tag)
     }))
 }
 

@@ -16,6 +16,22 @@ static void send_to_self(MPI_Comm comm, MPI_Request *flush, int (*iflush)(MPI_Re
     free(data);
 }
 
+/* A cancelled send never arrives, and gives its room back. */
+static void cancel_send(const int *data, int count)
+{
+    MPI_Request request;
+    MPI_Status status;
+    int flag;
+
+    CHECK_OK(MPI_Ibsend(data, count, MPI_INT, 0, 1, WORLD, &request));
+    CHECK_OK(MPI_Cancel(&request));
+    CHECK_OK(MPI_Wait(&request, &status));
+    MPI_Test_cancelled(&status, &flag);
+    CHECK(flag);
+    MPI_Iprobe(0, 1, WORLD, &flag, &status);
+    CHECK(!flag);
+}
+
 int main(void)
 {
     char *pool = malloc(ROOM);
@@ -35,6 +51,8 @@ int main(void)
     CHECK_OK(MPI_Buffer_attach(pool, ROOM));
     CHECK_CLASS(MPI_Buffer_attach(pool, ROOM), MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Bsend(data, COUNT + 1000, MPI_INT, 0, 0, WORLD), MPI_ERR_BUFFER);
+    cancel_send(data, 1);
+    cancel_send(data, COUNT);
     send_to_self(WORLD, &flush, MPI_Buffer_iflush);
     CHECK_OK(MPI_Wait(&flush, MPI_STATUS_IGNORE));
     send_to_self(WORLD, NULL, NULL);
