@@ -30,7 +30,7 @@ impl Receipt {
 }
 
 impl Engine {
-    pub fn has_receipt(&self, id: OperationId) -> bool {
+    pub fn has_receipt(&mut self, id: OperationId) -> bool {
         self.operations.receipt(id).is_some()
     }
 
