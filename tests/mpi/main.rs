@@ -5,3 +5,8 @@ mod datatype;
 mod interface;
 mod p2p;
 mod transport;
+mod comm;
+mod errhandler;
+mod info;
+mod session;
+mod topology;

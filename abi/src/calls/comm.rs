@@ -3,10 +3,10 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use muster::{Communicator, Info, Result, SplitType, error};
+use muster::{Communicator, Info, Request, Result, SplitType, Status, error};
 
 use super::group::comparison;
-use crate::args::{Out, OutString};
+use crate::args::{NewRequest, Out, OutString};
 use crate::c::{self, MPI_Comm, MPI_Group, MPI_Info};
 use crate::kinds::{SessionGroup, SharedInfo};
 
@@ -65,6 +65,25 @@ pub(crate) fn comm_dup_with_info(
     newcomm: Out<MPI_Comm>,
 ) -> Result<()> {
     deliver_with_info(comm.duplicate(), info, newcomm)
+}
+
+pub(crate) fn comm_idup(
+    comm: &Communicator,
+    newcomm: Out<MPI_Comm>,
+    request: NewRequest,
+) -> Result<()> {
+    comm_idup_with_info(comm, None, newcomm, request)
+}
+
+/// Duplicating sends no message, so the request is complete from the start.
+pub(crate) fn comm_idup_with_info(
+    comm: &Communicator,
+    info: Option<&SharedInfo>,
+    newcomm: Out<MPI_Comm>,
+    request: NewRequest,
+) -> Result<()> {
+    comm_dup_with_info(comm, info, newcomm)?;
+    request.set(Request::completed(Status::empty()))
 }
 
 pub(crate) fn comm_create(
