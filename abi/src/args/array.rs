@@ -49,16 +49,10 @@ fn check_address(address: usize, label: Label) -> Result<()> {
     }
 }
 
-#[inline]
-fn length(len: i64, label: Label) -> Result<usize> {
-    usize::try_from(len)
-        .map_err(|_| error!(Count, "`{}` cannot have {len} elements", { label.name }))
-}
-
-impl<T> FromC<(*const T, i64)> for &[T] {
+impl<T> FromC<(*const T, usize)> for &[T] {
     #[inline]
-    unsafe fn from_c((start, len): (*const T, i64), label: Label) -> Result<Self> {
-        Array { start, label }.read(length(len, label)?)
+    unsafe fn from_c((start, len): (*const T, usize), label: Label) -> Result<Self> {
+        Array { start, label }.read(len)
     }
 }
 
@@ -117,9 +111,9 @@ impl<T: Integer> Array<T> {
 
 macro_rules! vectors {
     ($($element:ty: $each:expr;)*) => {$(
-        impl<T: Integer> FromC<(*const T, i64)> for Vec<$element> {
-            unsafe fn from_c((start, len): (*const T, i64), label: Label) -> Result<Self> {
-                Array { start, label }.convert(length(len, label)?, $each)
+        impl<T: Integer> FromC<(*const T, usize)> for Vec<$element> {
+            unsafe fn from_c((start, len): (*const T, usize), label: Label) -> Result<Self> {
+                Array { start, label }.convert(len, $each)
             }
         }
     )*};
@@ -139,10 +133,9 @@ pub struct OutArray<T> {
     len: usize,
 }
 
-impl<T> FromC<(*mut T, i64)> for OutArray<T> {
+impl<T> FromC<(*mut T, usize)> for OutArray<T> {
     #[inline]
-    unsafe fn from_c((start, len): (*mut T, i64), label: Label) -> Result<Self> {
-        let len = length(len, label)?;
+    unsafe fn from_c((start, len): (*mut T, usize), label: Label) -> Result<Self> {
         if len > 0 {
             check_address(start.addr(), label)?;
         }
@@ -151,10 +144,9 @@ impl<T> FromC<(*mut T, i64)> for OutArray<T> {
 }
 
 /// An array that the caller may decline with a special address, such as `MPI_UNWEIGHTED`.
-impl<T> FromC<(*mut T, i64)> for Option<OutArray<T>> {
+impl<T> FromC<(*mut T, usize)> for Option<OutArray<T>> {
     #[inline]
-    unsafe fn from_c((start, len): (*mut T, i64), label: Label) -> Result<Self> {
-        let len = length(len, label)?;
+    unsafe fn from_c((start, len): (*mut T, usize), _: Label) -> Result<Self> {
         Ok((start.addr() >= 4096).then_some(OutArray { start, len }))
     }
 }

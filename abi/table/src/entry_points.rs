@@ -147,7 +147,7 @@ fn argument(function: &Function, parameter: &Parameter, rust_type: &str) -> Stri
         _ if rust_type.starts_with(['*']) || rust_type.starts_with("Array<") => (*name).to_owned(),
         Extent::Elements { count, datatype } => format!("({name}, {count} as i64, {datatype})"),
         Extent::Length(length) if parameter.is_array() && by_value(length) => {
-            format!("({name}, {length} as i64)")
+            format!("({name}, {})", checked_length(function, length))
         }
         // A request remembers the communicator whose handler takes its errors.
         _ if rust_type == "NewRequest" => match culprit(function) {
@@ -167,6 +167,15 @@ fn argument(function: &Function, parameter: &Parameter, rust_type: &str) -> Stri
     } else {
         converted
     }
+}
+
+/// The expression for an array's length. A negative one is an error of that parameter's own class.
+fn checked_length(function: &Function, length: &str) -> String {
+    let class = match function.parameter(length) {
+        Some(parameter) if !length.ends_with("count") => parameter.meaning.error_class,
+        _ => "Count",
+    };
+    format!("usize::from_c({length}, Label::new(\"{length}\", ErrorClass::{class}))?")
 }
 
 /// The parameter that says which error handler takes a failure.

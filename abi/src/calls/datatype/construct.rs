@@ -27,9 +27,9 @@ macro_rules! forms {
 forms! {
     i32 => Int;
     isize => Int;
-    (*const i32, i64) => Int;
+    (*const i32, usize) => Int;
     i64 => Large;
-    (*const i64, i64) => Large;
+    (*const i64, usize) => Large;
 }
 
 fn create(newtype: Out<MPI_Datatype>, width: CountWidth, constructor: Constructor) -> Result<()> {
