@@ -7,6 +7,7 @@ mod flags;
 mod hosts;
 mod input;
 mod limits;
+mod mpi_programs;
 mod output;
 mod programs;
 mod settings;

@@ -207,6 +207,7 @@ impl Job<'_> {
                     // A stopped rank could not act on it.
                     self.node.processes.signal(Signal::SIGCONT);
                 }
+                Order::KillRank(rank) => self.node.processes.kill_rank(rank),
                 Order::Kill => {
                     self.node.stop_starting();
                     self.node.processes.kill();

@@ -17,6 +17,9 @@ use crate::node::Event;
 use crate::refusal::status;
 use crate::sys::{SpawnError, signals};
 
+/// Programs often have every rank give up, and only rank 0 say why. It gets this long to do so.
+const LAST_WORDS: Duration = Duration::from_millis(50);
+
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Rules {
     pub time_limit: Option<Duration>,
@@ -35,6 +38,7 @@ pub(super) enum Order {
         text: String,
     },
     Signal(Signal),
+    KillRank(u32),
     Kill,
 }
 
@@ -44,6 +48,8 @@ pub(super) struct Verdict<'a> {
     status: Option<u8>,
     time_limit_at: Option<Instant>,
     kill_at: Option<Instant>,
+    /// The job is about to be killed, and nothing that happens until then matters.
+    is_doomed: bool,
     has_killed: bool,
     /// The signal by which the job was told to end, by the user or by the time limit, and when.
     told_to_end: Option<(Signal, Instant)>,
@@ -59,6 +65,7 @@ impl<'a> Verdict<'a> {
             status: None,
             time_limit_at: rules.time_limit.map(|limit| now + limit),
             kill_at: None,
+            is_doomed: false,
             has_killed: false,
             told_to_end: None,
             statuses: BTreeMap::new(),
@@ -73,7 +80,7 @@ impl<'a> Verdict<'a> {
                 status,
                 stage,
             } => {
-                return self.handle_exit(now, rank, status, stage, is_mpi_job);
+                self.handle_exit(now, rank, status, stage, is_mpi_job);
             }
             Event::NotStarted {
                 rank,
@@ -82,6 +89,7 @@ impl<'a> Verdict<'a> {
             } => {
                 let (status, why) = explain(&error);
                 self.blame(rank, status, &format!("cannot start {program}: {why}"));
+                self.kill();
             }
             Event::Aborted {
                 rank,
@@ -96,23 +104,25 @@ impl<'a> Verdict<'a> {
                 };
                 let why = message.map_or(String::new(), |message| format!(": {message}"));
                 self.blame(rank, status, &format!("aborted with code {code}{why}"));
+                // Some libraries return from `MPI_Abort` if they are left alone.
+                self.orders.push_back(Order::KillRank(rank));
+                self.doom(now);
             }
             Event::PmiFailed(failure) => {
-                return self.handle_breach(failure.rank(), &failure.to_string());
+                self.handle_breach(now, failure.rank(), &failure.to_string());
             }
             Event::Missed { rank } => {
                 let cause = "exited without initializing MPI, while other ranks wait for it";
-                return self.handle_breach(rank, cause);
+                self.handle_breach(now, rank, cause);
             }
         }
-        self.kill();
     }
 
-    fn handle_breach(&mut self, rank: u32, cause: &str) {
+    fn handle_breach(&mut self, now: Instant, rank: u32, cause: &str) {
         self.blame(rank, status::FAILED, cause);
         // After a signal ranks end one by one, and the others keep their grace period.
         if self.told_to_end.is_none() {
-            self.kill();
+            self.doom(now);
         }
     }
 
@@ -153,7 +163,7 @@ impl<'a> Verdict<'a> {
             (None, _) if code == 0 => return,
             (None, _) => self.blame(rank, code, &format!("exited with status {code}")),
         }
-        if self.rules.keeps_going || self.told_to_end.is_some() || self.has_killed {
+        if self.rules.keeps_going || self.told_to_end.is_some() || self.is_doomed {
             return;
         }
         match (exit.signal(), stage) {
@@ -163,7 +173,8 @@ impl<'a> Verdict<'a> {
             (None, Stage::Uninitialized) if self.kill_at.is_some() || !is_mpi_job() => {
                 self.start_grace_period(now);
             }
-            _ => self.kill(),
+            (None, _) => self.doom(now),
+            (Some(_), _) => self.kill(),
         }
     }
 
@@ -271,7 +282,15 @@ impl<'a> Verdict<'a> {
         self.kill_at.get_or_insert(now + self.rules.grace_period);
     }
 
+    fn doom(&mut self, now: Instant) {
+        if !std::mem::replace(&mut self.is_doomed, true) {
+            let soon = now + LAST_WORDS;
+            self.kill_at = Some(self.kill_at.map_or(soon, |due| due.min(soon)));
+        }
+    }
+
     fn kill(&mut self) {
+        self.is_doomed = true;
         self.kill_at = None;
         if !std::mem::replace(&mut self.has_killed, true) {
             self.orders.push_back(Order::Kill);
@@ -293,5 +312,57 @@ fn explain(error: &SpawnError) -> (u8, String) {
             (status::FAILED, why.into())
         }
         SpawnError::Setup(error) => (status::FAILED, reason(error)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn killed(rank: u32, signal: i32) -> Event {
+        let (status, stage) = (ExitStatus::from_raw(signal), Stage::Initialized);
+        Event::Exited {
+            rank,
+            status,
+            stage,
+        }
+    }
+
+    fn deeds(verdict: &mut Verdict<'_>) -> Vec<Order> {
+        let orders = std::iter::from_fn(|| verdict.poll_order());
+        orders
+            .filter(|order| !matches!(order, Order::Say { .. }))
+            .collect()
+    }
+
+    #[test]
+    fn after_an_abort_the_other_ranks_have_a_moment_for_last_words() {
+        let now = Instant::now();
+        let mut verdict = Verdict::new(Rules::default(), "host", now);
+        let abort = Event::Aborted {
+            rank: 1,
+            code: 7,
+            message: None,
+        };
+        verdict.handle_event(now, abort, || true);
+        verdict.handle_event(now, killed(1, libc::SIGKILL), || true);
+        assert_eq!(deeds(&mut verdict), [Order::KillRank(1)]);
+        assert_eq!(verdict.next_deadline(), Some(now + LAST_WORDS));
+        verdict.handle_time(now + LAST_WORDS, String::new);
+        assert_eq!(
+            (deeds(&mut verdict), verdict.status()),
+            (vec![Order::Kill], 7)
+        );
+    }
+
+    #[test]
+    fn after_a_crash_they_are_killed_at_once() {
+        let now = Instant::now();
+        let mut verdict = Verdict::new(Rules::default(), "host", now);
+        verdict.handle_event(now, killed(1, libc::SIGSEGV), || true);
+        assert_eq!(
+            (deeds(&mut verdict), verdict.status()),
+            (vec![Order::Kill], 139)
+        );
     }
 }

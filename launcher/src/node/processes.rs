@@ -56,6 +56,12 @@ impl Processes {
         }
     }
 
+    pub fn kill_rank(&self, rank: u32) {
+        if let Some((&pid, _)) = self.alive.iter().find(|&(_, &alive)| alive == rank) {
+            let _ = killpg(pid, Signal::SIGKILL);
+        }
+    }
+
     /// Kills every rank, and all that is left in the groups of those that have ended.
     pub fn kill(&mut self) {
         self.signal(Signal::SIGKILL);
