@@ -1,7 +1,7 @@
 //! One rank's arguments to a collective.
 
-use super::{RecvParts, SendParts};
-use crate::{Op, RecvBuffer, SendBuffer};
+use super::{RecvParts, Reducer, SendParts};
+use crate::{RecvBuffer, SendBuffer};
 
 /// One rank's part in a collective. The root has a variant of its own, so that each holds only the
 /// arguments that count. An absent buffer stands for `MPI_IN_PLACE`, or for the side that the root
@@ -47,7 +47,7 @@ pub enum Collective<'a> {
     ReduceRoot(Operands<'a>),
     Reduce {
         send: SendBuffer<'a>,
-        op: Op,
+        reducer: Reducer,
         root: usize,
     },
     Allreduce(Operands<'a>),
@@ -69,7 +69,7 @@ pub enum Collective<'a> {
 pub struct Operands<'a> {
     pub send: SendBuffer<'a>,
     pub recv: RecvBuffer<'a>,
-    pub op: Op,
+    pub reducer: Reducer,
 }
 
 /// The ranks that a neighbourhood collective talks to, one for each part, or `PROC_NULL`.

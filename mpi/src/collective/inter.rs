@@ -8,8 +8,8 @@ use super::link::{Link, Wire};
 use super::packed::zeroed;
 use super::reduce::{reduce, slices_of};
 use super::rooted::{bcast, bcast_root, recv_part, scatter_root, send_part};
-use super::{Collective, Operands, Parts, SendParts};
-use crate::{Op, RecvBuffer, Result, SendBuffer, error};
+use super::{Collective, Operands, Parts, Reducer, SendParts};
+use crate::{RecvBuffer, Result, SendBuffer, error};
 
 const LEADER: usize = 0;
 
@@ -39,28 +39,43 @@ pub(super) async fn run<W: Wire>(
         GatherRoot { recv, .. } => remote.exchange(None, Some(recv)).await,
         Gather { send, root, .. } => send_part(remote, send, *root).await,
         ScatterRoot { send, .. } => remote.exchange(Some(send), None).await,
-        Scatter { recv, root, .. } => recv_part(remote, recv, *root).await,
+        Scatter { recv, root, even } => recv_part(remote, recv, *root, *even).await,
         Allgather { send, recv } => {
             let send = send.clone().map(SendParts::repeated);
             remote.exchange(send.as_ref(), Some(recv)).await;
         }
         Alltoall { send, recv } => remote.exchange(send.as_ref(), Some(recv)).await,
         ReduceRoot(data) => remote.recv(data.recv.reborrow(), LEADER).await,
-        Reduce { send, op, root } => {
-            if let Some(ours) = reduce_at_leader(local, send, op).await? {
+        Reduce {
+            send,
+            reducer,
+            root,
+        } => {
+            if let Some(ours) = reduce_at_leader(local, send, reducer).await? {
                 remote.send_bytes(&ours, *root).await;
             }
         }
-        Allreduce(Operands { send, recv, op }) => {
-            if let Some(ours) = reduce_at_leader(local, send, op).await? {
+        Allreduce(Operands {
+            send,
+            recv,
+            reducer,
+        }) => {
+            if let Some(ours) = reduce_at_leader(local, send, reducer).await? {
                 let ours = SendBuffer::from_bytes(&ours);
                 remote.swap(ours, LEADER, recv.reborrow(), LEADER).await;
             }
             spread(local, recv).await?;
         }
-        ReduceScatter(Operands { send, recv, op }, counts) => {
-            let Some(ours) = reduce_at_leader(local, send, op).await? else {
-                recv_part(local, recv, LEADER).await;
+        ReduceScatter(
+            Operands {
+                send,
+                recv,
+                reducer,
+            },
+            counts,
+        ) => {
+            let Some(ours) = reduce_at_leader(local, send, reducer).await? else {
+                recv_part(local, recv, LEADER, true).await;
                 return Ok(());
             };
             let mut theirs = zeroed(ours.len())?;
@@ -89,12 +104,12 @@ async fn spread(local: &Link<'_, impl Wire>, data: &mut RecvBuffer<'_>) -> Resul
 async fn reduce_at_leader(
     local: &Link<'_, impl Wire>,
     send: &SendBuffer<'_>,
-    op: &Op,
+    reducer: &mut Reducer,
 ) -> Result<Option<Vec<u8>>> {
     let leads = local.rank == LEADER;
     let mut result = leads.then(|| zeroed(send.len())).transpose()?;
     let mut recv = result.as_deref_mut().map(RecvBuffer::from_bytes);
-    reduce(local, send, recv.as_mut(), op, LEADER).await?;
+    reduce(local, send, recv.as_mut(), reducer, LEADER).await?;
     drop(recv);
     Ok(result)
 }

@@ -1,7 +1,8 @@
 //! The messages of one collective.
 //!
 //! A failed transfer does not stop an algorithm, for that would leave the other ranks waiting. The
-//! link keeps the first error, to be reported at the end.
+//! link keeps the first error, to be reported at the end. From then on its messages are empty, so
+//! that whoever depends on this rank's data fails too, and takes no wrong result for a right one.
 
 use std::collections::VecDeque;
 use std::sync::OnceLock;
@@ -52,18 +53,23 @@ pub(super) struct Link<'w, W> {
     pub(super) size: usize,
     /// The size of this rank's own group, if the peers are another.
     own_side: Option<usize>,
-    failure: OnceLock<Error>,
+    failure: &'w OnceLock<Error>,
 }
 
 impl<'w, W: Wire> Link<'w, W> {
-    pub(super) fn new(wire: &'w W, tag: i32, own_side: Option<usize>) -> Self {
+    pub(super) fn new(
+        wire: &'w W,
+        tag: i32,
+        own_side: Option<usize>,
+        failure: &'w OnceLock<Error>,
+    ) -> Self {
         Self {
             wire,
             tag,
             rank: wire.rank(),
             size: wire.peers(),
             own_side,
-            failure: OnceLock::new(),
+            failure,
         }
     }
 
@@ -83,11 +89,22 @@ impl<'w, W: Wire> Link<'w, W> {
         outcome.map_err(keep).ok()
     }
 
-    pub(super) fn into_result(self) -> Result<()> {
-        self.failure.into_inner().map_or(Ok(()), Err)
+    /// Notes a receive that failed or fell short of `room`. Unless it must be `exact`, only an empty
+    /// one does that: programs give the `v` forms generous counts, which other MPIs accept.
+    pub(super) fn check_arrival(&self, outcome: Result<Status>, room: usize, exact: bool) {
+        if let Some(status) = self
+            .note(outcome)
+            .filter(|status| exact || status.bytes == 0)
+        {
+            self.note(same_len(status.bytes, room));
+        }
     }
 
     pub(super) fn start_send<'a>(&self, data: SendBuffer<'a>, to: usize) -> W::Transfer<'a> {
+        let data = match self.failure.get() {
+            None => data,
+            Some(_) => SendBuffer::from_bytes(&[]),
+        };
         self.wire.start_send(data, to, self.tag)
     }
 
@@ -102,9 +119,7 @@ impl<'w, W: Wire> Link<'w, W> {
     /// Receives a message that must fill `room`, as it may be passed on.
     pub(super) async fn recv(&self, room: RecvBuffer<'_>, from: usize) {
         let expected = room.len();
-        if let Some(status) = self.note(self.start_recv(room, from).await) {
-            self.note(same_len(status.bytes, expected));
-        }
+        self.check_arrival(self.start_recv(room, from).await, expected, true);
     }
 
     pub(super) async fn send_bytes(&self, data: &[u8], to: usize) {
@@ -145,13 +160,14 @@ impl<'w, W: Wire> Link<'w, W> {
             None => (1, self.size),
             Some(own_size) => (0, self.size.max(own_size)),
         };
+        let exact = recv.is_some_and(RecvParts::is_even);
         let (mut sends, mut recvs) = (VecDeque::new(), VecDeque::new());
         for step in first_step..ring + WINDOW / 2 {
             if step < ring {
                 let (to, from) = ((self.rank + step) % ring, (self.rank + ring - step) % ring);
                 let room = recv.filter(|_| from < self.size).map(|all| all.part(from));
                 if let Some(room) = room.filter(|room| !room.is_empty()) {
-                    recvs.push_back((step, self.start_recv(room, from)));
+                    recvs.push_back((step, room.len(), self.start_recv(room, from)));
                 }
                 let data = send.filter(|_| to < self.size).map(|all| all.part(to));
                 if let Some(data) = data.filter(|data| !data.is_empty()) {
@@ -159,8 +175,8 @@ impl<'w, W: Wire> Link<'w, W> {
                 }
             }
             let is_old = |started: usize| started + WINDOW / 2 <= step + 1;
-            if let Some((_, transfer)) = recvs.pop_front_if(|entry| is_old(entry.0)) {
-                self.note(transfer.await);
+            if let Some((_, room, transfer)) = recvs.pop_front_if(|entry| is_old(entry.0)) {
+                self.check_arrival(transfer.await, room, exact);
             }
             if let Some((_, transfer)) = sends.pop_front_if(|entry| is_old(entry.0)) {
                 self.note(transfer.await);
@@ -177,7 +193,7 @@ pub(super) fn same_len(found: usize, expected: usize) -> Result<()> {
     }
     Err(error!(
         Truncate,
-        "{found} bytes were sent where {expected} were expected; \
-         the counts and datatypes of a collective must match exactly"
+        "{found} bytes came where {expected} were expected; \
+         the counts and datatypes of a collective must match exactly on all ranks"
     ))
 }

@@ -26,4 +26,5 @@ mod tests;
 
 pub use call::{Collective, Neighbours, Operands};
 pub use parts::{Buffer, Parts, RecvParts, SendParts};
+pub use reducer::Reducer;
 pub use team::Team;

@@ -64,16 +64,26 @@ impl OnNode {
                 let write = |offset, from: &[u8]| recv.unpack(offset, from);
                 board.receive_broadcast(*root, len, write).map_err(mismatch)
             }),
-            Allreduce(Operands { send, recv, op }) if fits(send) => {
-                self.with_board(team, |board| {
-                    let mut data = Data::new(send, Some(recv), op)?;
-                    board.allreduce(send.len(), &mut data).map_err(mismatch)
-                })
+            Allreduce(Operands {
+                send,
+                recv,
+                reducer,
+            }) if fits(send) => self.with_board(team, |board| {
+                let mut data = Data::new(send, Some(recv), reducer);
+                board.allreduce(send.len(), &mut data).map_err(mismatch)
+            }),
+            ReduceRoot(Operands {
+                send,
+                recv,
+                reducer,
+            }) if fits(send) => {
+                self.reduce(team, Data::new(send, Some(recv), reducer), team.rank())
             }
-            ReduceRoot(Operands { send, recv, op }) => {
-                self.reduce(team, send, Some(recv), op, team.rank())
-            }
-            Reduce { send, op, root } => self.reduce(team, send, None, op, *root),
+            Reduce {
+                send,
+                reducer,
+                root,
+            } if fits(send) => self.reduce(team, Data::new(send, None, reducer), *root),
             Allgather { send, recv } => {
                 let (mut all, mut mine) = (recv.whole()?, recv.part(team.rank()));
                 self.with_board(team, |board| {
@@ -94,20 +104,10 @@ impl OnNode {
         }
     }
 
-    fn reduce(
-        &self,
-        team: &Team,
-        send: &SendBuffer<'_>,
-        recv: Option<&mut RecvBuffer<'_>>,
-        op: &Op,
-        root: usize,
-    ) -> Option<Result<()>> {
-        if !fits(send) {
-            return None;
-        }
+    fn reduce(&self, team: &Team, mut data: Data<'_, '_>, root: usize) -> Option<Result<()>> {
+        let len = data.send.len();
         self.with_board(team, |board| {
-            let mut data = Data::new(send, recv, op)?;
-            board.reduce(root, send.len(), &mut data).map_err(mismatch)
+            board.reduce(root, len, &mut data).map_err(mismatch)
         })
     }
 
@@ -170,11 +170,12 @@ fn open_board(team: &Team) -> Result<Option<Box<OpenBoard>>> {
         // the same order.
         unsafe { Board::new(segment, Shape { ranks, crowded }, rank, Box::new(Progress)) }
     });
-    let mut all_have_it = [0];
+    let (has_it, mut all_have_it) = ([board.is_some().into()], [0]);
+    let send = SendBuffer::from_bytes(&has_it);
     team.run_with_messages(Collective::Allreduce(Operands {
-        send: SendBuffer::from_bytes(&[board.is_some().into()]),
+        reducer: Reducer::new(&Op::BAND, &send)?,
+        send,
         recv: RecvBuffer::from_bytes(&mut all_have_it),
-        op: Op::BAND,
     }))?;
     Ok(board.filter(|_| all_have_it == [1]).map(|mut board| {
         board.segment_mut().close_descriptor();
@@ -243,7 +244,7 @@ fn fits(data: &SendBuffer<'_>) -> bool {
 struct Data<'a, 'b> {
     send: &'a SendBuffer<'a>,
     recv: Option<&'a mut RecvBuffer<'b>>,
-    reducer: Reducer,
+    reducer: &'a Reducer,
 }
 
 impl<'a, 'b> Data<'a, 'b> {
@@ -251,14 +252,13 @@ impl<'a, 'b> Data<'a, 'b> {
     fn new(
         send: &'a SendBuffer<'a>,
         recv: Option<&'a mut RecvBuffer<'b>>,
-        op: &Op,
-    ) -> Result<Self> {
-        let reducer = Reducer::new(op, send)?;
-        Ok(Self {
+        reducer: &'a Reducer,
+    ) -> Self {
+        Self {
             send,
             recv,
             reducer,
-        })
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use super::packed::zeroed;
 use super::reducer::Reducer;
 use super::rooted::{bcast, bcast_root, send_part};
 use super::{Operands, Parts};
-use crate::{Op, RecvBuffer, Result, SendBuffer};
+use crate::{RecvBuffer, Result, SendBuffer};
 
 /// Data is sliced if each rank's slice has at least this length.
 pub(super) const SHORTEST_SLICE: usize = 4 << 10;
@@ -46,18 +46,18 @@ pub(super) async fn reduce(
     link: &Link<'_, impl Wire>,
     send: &SendBuffer<'_>,
     recv: Option<&mut RecvBuffer<'_>>,
-    op: &Op,
+    reducer: &mut Reducer,
     root: usize,
 ) -> Result<()> {
     if !uses_slices(link.size, send) {
-        let result = reduce_up_tree(link, send, op, root).await?;
+        let result = reduce_up_tree(link, send, reducer, root).await?;
         if let Some(recv) = recv {
             recv.unpack(0, &result);
         }
         return Ok(());
     }
     let slices = even_slices(send.count(), link.size);
-    let mine = reduce_own_slice(link, send, op, &slices).await?;
+    let mine = reduce_own_slice(link, send, reducer, &slices).await?;
     let Some(recv) = recv else {
         send_part(link, &SendBuffer::from_bytes(&mine), root).await;
         return Ok(());
@@ -72,14 +72,18 @@ pub(super) async fn reduce(
 }
 
 pub(super) async fn allreduce(link: &Link<'_, impl Wire>, data: &mut Operands<'_>) -> Result<()> {
-    let Operands { send, recv, op } = data;
+    let Operands {
+        send,
+        recv,
+        reducer,
+    } = data;
     if !uses_slices(link.size, send) {
-        let result = allreduce_whole(link, send, op).await?;
+        let result = allreduce_whole(link, send, reducer).await?;
         recv.unpack(0, &result);
         return Ok(());
     }
     let slices = even_slices(send.count(), link.size);
-    let mine = reduce_own_slice(link, send, op, &slices).await?;
+    let mine = reduce_own_slice(link, send, reducer, &slices).await?;
     let parts = Parts::ranges(recv, slices.into_iter());
     allgather(link, Some(&SendBuffer::from_bytes(&mine)), &parts).await
 }
@@ -89,14 +93,18 @@ pub(super) async fn reduce_scatter(
     data: &mut Operands<'_>,
     counts: &[usize],
 ) -> Result<()> {
-    let Operands { send, recv, op } = data;
+    let Operands {
+        send,
+        recv,
+        reducer,
+    } = data;
     let slices = slices_of(counts);
     if send.len() <= 4 * SHORTEST_SLICE {
-        let result = allreduce_whole(link, send, op).await?;
+        let result = allreduce_whole(link, send, reducer).await?;
         let start = slices[link.rank].start * send.datatype().size();
         recv.unpack(0, &result[start..start + recv.len()]);
     } else {
-        recv.unpack(0, &reduce_own_slice(link, send, op, &slices).await?);
+        recv.unpack(0, &reduce_own_slice(link, send, reducer, &slices).await?);
     }
     Ok(())
 }
@@ -106,10 +114,9 @@ pub(super) async fn reduce_scatter(
 async fn reduce_up_tree(
     link: &Link<'_, impl Wire>,
     send: &SendBuffer<'_>,
-    op: &Op,
+    reducer: &mut Reducer,
     root: usize,
 ) -> Result<Vec<u8>> {
-    let reducer = Reducer::new(op, send)?;
     let (mut mine, mut theirs) = (send.to_vec()?, Vec::new());
     for width in doublings(link.size) {
         let other_half = (link.rank ^ width) & !(width - 1);
@@ -126,7 +133,7 @@ async fn reduce_up_tree(
             theirs = zeroed(mine.len())?;
         }
         link.recv_bytes(&mut theirs, peer).await;
-        join(&reducer, &mut mine, &mut theirs, peer < link.rank);
+        join(reducer, &mut mine, &mut theirs, peer < link.rank);
     }
     Ok(mine)
 }
@@ -142,23 +149,22 @@ fn join(reducer: &Reducer, mine: &mut Vec<u8>, theirs: &mut Vec<u8>, theirs_is_l
 async fn allreduce_whole(
     link: &Link<'_, impl Wire>,
     send: &SendBuffer<'_>,
-    op: &Op,
+    reducer: &mut Reducer,
 ) -> Result<Vec<u8>> {
     if !link.size.is_power_of_two() {
         // Recursive doubling would have to fold the extra ranks in first, which changes the order.
-        let mut result = reduce_up_tree(link, send, op, 0).await?;
+        let mut result = reduce_up_tree(link, send, reducer, 0).await?;
         match link.rank {
             0 => bcast_root(link, &SendBuffer::from_bytes(&result)).await?,
             _ => bcast(link, &mut RecvBuffer::from_bytes(&mut result), 0).await?,
         }
         return Ok(result);
     }
-    let reducer = Reducer::new(op, send)?;
     let (mut mine, mut theirs) = (send.to_vec()?, zeroed(send.len())?);
     for width in doublings(link.size) {
         let peer = link.rank ^ width;
         link.swap_bytes(&mine, peer, &mut theirs, peer).await;
-        join(&reducer, &mut mine, &mut theirs, peer < link.rank);
+        join(reducer, &mut mine, &mut theirs, peer < link.rank);
     }
     Ok(mine)
 }
@@ -167,10 +173,9 @@ async fn allreduce_whole(
 async fn reduce_own_slice(
     link: &Link<'_, impl Wire>,
     send: &SendBuffer<'_>,
-    op: &Op,
+    reducer: &mut Reducer,
     slices: &[Range<usize>],
 ) -> Result<Vec<u8>> {
-    let reducer = Reducer::new(op, send)?;
     let (ranks, element_len) = (link.size, send.datatype().size());
     let own_count = slices[link.rank].len();
     let longest = slices.iter().map(Range::len).max().unwrap_or(0);
@@ -192,7 +197,7 @@ async fn reduce_own_slice(
         link.exchange(Some(&outgoing), Some(&incoming)).await;
         drop(incoming);
         if len > 0 {
-            result[done * element_len..][..len].copy_from_slice(fold(&reducer, operands, len));
+            result[done * element_len..][..len].copy_from_slice(fold(reducer, operands, len));
         }
     }
     Ok(result)
@@ -218,8 +223,11 @@ pub(super) async fn scan(
     data: &mut Operands<'_>,
     is_inclusive: bool,
 ) -> Result<()> {
-    let Operands { send, recv, op } = data;
-    let reducer = Reducer::new(op, send)?;
+    let Operands {
+        send,
+        recv,
+        reducer,
+    } = data;
     let (mut block, mut theirs) = (send.to_vec()?, zeroed(send.len())?);
     let mut prefix = is_inclusive.then(|| send.to_vec()).transpose()?;
     for width in doublings(link.size) {
@@ -236,7 +244,7 @@ pub(super) async fn scan(
             }
         }
         if 2 * width < link.size {
-            join(&reducer, &mut block, &mut theirs, peer < link.rank);
+            join(reducer, &mut block, &mut theirs, peer < link.rank);
         }
     }
     if let Some(prefix) = prefix {

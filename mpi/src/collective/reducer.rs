@@ -7,12 +7,15 @@ use crate::{Datatype, Kernel, Op, RecvBuffer, Result, Scratch, SendBuffer};
 /// A user's operation gets scattered elements in batches of about so many packed bytes.
 const BATCH_LEN: usize = 16 << 10;
 
-pub(super) enum Reducer {
+/// An operation that has been checked against a datatype.
+pub struct Reducer(Kind);
+
+enum Kind {
     Predefined(Kernel),
     User(Box<UserReducer>),
 }
 
-pub(super) struct UserReducer {
+struct UserReducer {
     op: Op,
     datatype: Datatype,
     /// Room for both operands as the user lays them out, unless that is how they are packed.
@@ -22,10 +25,14 @@ pub(super) struct UserReducer {
 impl Reducer {
     /// Prepares for operands like `data`. Nothing can fail afterwards, when others depend on it.
     #[inline]
-    pub(super) fn new(op: &Op, data: &SendBuffer<'_>) -> Result<Self> {
+    pub fn new(op: &Op, data: &SendBuffer<'_>) -> Result<Self> {
         match op.kernel(data.datatype()) {
-            Some(kernel) => Ok(Self::Predefined(kernel)),
-            None => UserReducer::new(op, data.datatype(), data.count()).map(Self::User),
+            Some(kernel) => Ok(Self(Kind::Predefined(kernel))),
+            None => Ok(Self(Kind::User(UserReducer::new(
+                op,
+                data.datatype(),
+                data.count(),
+            )?))),
         }
     }
 
@@ -34,14 +41,14 @@ impl Reducer {
     pub(super) fn combine(&self, left: &[u8], right: Option<&[u8]>, result: &mut [u8]) {
         let len = result.len();
         assert!(left.len() == len && right.is_none_or(|right| right.len() == len));
-        match self {
-            Self::Predefined(kernel) => {
+        match &self.0 {
+            Kind::Predefined(kernel) => {
                 let out = result.as_mut_ptr();
                 let right = right.map_or(out.cast_const(), <[u8]>::as_ptr);
                 // SAFETY: all are `len` bytes of whole elements, and `result` is exclusive.
                 unsafe { kernel.run(left.as_ptr(), right, out, len) }
             }
-            Self::User(user) => {
+            Kind::User(user) => {
                 let outcome = user.combine(left, right, result);
                 outcome.expect("the operation and datatype were checked");
             }

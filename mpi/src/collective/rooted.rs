@@ -176,7 +176,7 @@ pub(super) async fn scatter(
 ) -> Result<()> {
     let len = recv.len();
     if !uses_tree(link.size, even, len) {
-        recv_part(link, recv, root).await;
+        recv_part(link, recv, root, even).await;
         return Ok(());
     }
     let tree = Tree::new(link, root);
@@ -202,8 +202,14 @@ pub(super) async fn send_part(link: &Link<'_, impl Wire>, send: &SendBuffer<'_>,
 }
 
 /// The other end of a root's [`Link::exchange`].
-pub(super) async fn recv_part(link: &Link<'_, impl Wire>, recv: &mut RecvBuffer<'_>, root: usize) {
+pub(super) async fn recv_part(
+    link: &Link<'_, impl Wire>,
+    recv: &mut RecvBuffer<'_>,
+    root: usize,
+    even: bool,
+) {
     if !recv.is_empty() {
-        link.note(link.start_recv(recv.reborrow(), root).await);
+        let outcome = link.start_recv(recv.reborrow(), root).await;
+        link.check_arrival(outcome, recv.len(), even);
     }
 }

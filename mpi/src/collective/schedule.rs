@@ -1,5 +1,7 @@
 //! From a call to the future that carries it out with messages.
 
+use std::sync::OnceLock;
+
 use super::link::{Link, Wire};
 use super::{Collective, exchange, inter, reduce, rooted};
 use crate::Result;
@@ -15,17 +17,17 @@ pub(super) struct Route<W> {
 
 impl<W: Wire> Route<W> {
     pub(super) async fn run(&self, call: &mut Collective<'_>) -> Result<()> {
-        let local = Link::new(&self.local.0, self.local.1, None);
+        let failure = OnceLock::new();
+        let local = Link::new(&self.local.0, self.local.1, None, &failure);
         match &self.remote {
             None => within_group(&local, call).await?,
             Some((wire, tag)) => {
-                let remote = Link::new(wire, *tag, Some(local.size));
+                let remote = Link::new(wire, *tag, Some(local.size), &failure);
                 // Boxed, so that the usual future is smaller.
                 Box::pin(inter::run(&local, &remote, call)).await?;
-                remote.into_result()?;
             }
         }
-        local.into_result()
+        failure.into_inner().map_or(Ok(()), Err)
     }
 }
 
@@ -46,9 +48,20 @@ async fn within_group(link: &Link<'_, impl Wire>, call: &mut Collective<'_>) -> 
         Allgather { send, recv } => exchange::allgather(link, send.as_ref(), recv).await,
         Alltoall { send, recv } => exchange::alltoall(link, send.as_ref(), recv).await,
         ReduceRoot(data) => {
-            reduce::reduce(link, &data.send, Some(&mut data.recv), &data.op, link.rank).await
+            reduce::reduce(
+                link,
+                &data.send,
+                Some(&mut data.recv),
+                &mut data.reducer,
+                link.rank,
+            )
+            .await
         }
-        Reduce { send, op, root } => reduce::reduce(link, send, None, op, *root).await,
+        Reduce {
+            send,
+            reducer,
+            root,
+        } => reduce::reduce(link, send, None, reducer, *root).await,
         Allreduce(data) => reduce::allreduce(link, data).await,
         ReduceScatter(data, counts) => reduce::reduce_scatter(link, data, counts).await,
         Scan(data) => reduce::scan(link, data, true).await,

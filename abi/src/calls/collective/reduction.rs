@@ -2,8 +2,8 @@
 
 use std::ffi::c_void;
 
-use muster::collective::{Collective, Operands};
-use muster::{Communicator, Datatype, Op, RecvBuffer, Result, SendBuffer, Team, error};
+use muster::collective::{Collective, Operands, Reducer};
+use muster::{Communicator, RecvBuffer, Result, SendBuffer, Team, error};
 
 use super::{Role, aliased, launch};
 use crate::args::{Form, Integers};
@@ -14,18 +14,11 @@ use crate::c::{MPI_Datatype, MPI_IN_PLACE, MPI_Op};
 struct Arguments(*const c_void, *mut c_void, MPI_Datatype, MPI_Op);
 
 impl Arguments {
-    #[inline(always)]
-    fn type_and_op(self) -> Result<(Datatype, Op)> {
-        let (datatype, op) = (self.2.object()?, self.3.object()?);
-        op.check(&datatype)?;
-        Ok((datatype, op))
-    }
-
     /// For a rank that gives and gets so many elements.
     #[inline(always)]
     fn operands(self, team: &Team, given: usize, gotten: usize) -> Result<Operands<'static>> {
-        let Self(sendbuf, recvbuf, ..) = self;
-        let (datatype, op) = self.type_and_op()?;
+        let Self(sendbuf, recvbuf, datatype, op) = self;
+        let datatype = datatype.object()?;
         let is_in_place = sendbuf.addr() == MPI_IN_PLACE && !team.is_inter();
         let source = if is_in_place { recvbuf } else { sendbuf };
         // SAFETY: the standard has the program provide both buffers, and operands may be the same.
@@ -39,7 +32,12 @@ impl Arguments {
         if sendbuf == recvbuf && !send.is_empty() && !recv.is_empty() {
             return Err(aliased());
         }
-        Ok(Operands { send, recv, op })
+        let reducer = Reducer::new(&op.object()?, &send)?;
+        Ok(Operands {
+            send,
+            recv,
+            reducer,
+        })
     }
 }
 
@@ -67,8 +65,12 @@ pub(crate) fn reduce(
             return Err(error!(Buffer, "only the root can reduce with MPI_IN_PLACE"));
         }
         Role::Member(root) => {
-            let Operands { send, op, .. } = arguments.operands(team, count()?, 0)?;
-            Collective::Reduce { send, op, root }
+            let Operands { send, reducer, .. } = arguments.operands(team, count()?, 0)?;
+            Collective::Reduce {
+                send,
+                reducer,
+                root,
+            }
         }
         Role::Bystander => Collective::Idle,
     };

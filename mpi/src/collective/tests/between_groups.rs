@@ -35,8 +35,8 @@ fn a_root_deals_only_with_the_other_group() {
                 .await;
                 let mut operand = Data::new(rank, &words(rank, 0, 3));
                 run(Collective::Reduce {
+                    reducer: mixing(&operand.send()),
                     send: operand.send(),
-                    op: mixing(),
                     root,
                 })
                 .await;

@@ -5,7 +5,7 @@ mod movement;
 mod reductions;
 mod world;
 
-use super::{Collective, Operands, Parts, RecvParts, SendParts};
+use super::{Collective, Operands, Parts, RecvParts, Reducer, SendParts};
 use crate::datatype::Constructor;
 use crate::{Datatype, Op, RecvBuffer, SendBuffer};
 
@@ -111,14 +111,15 @@ fn mix(left: u64, right: u64) -> u64 {
         .wrapping_add(right.wrapping_mul(0x9e37_79b9_7f4a_7c15))
 }
 
-fn mixing() -> Op {
-    Op::new(false, |input, inout| {
+fn mixing(data: &SendBuffer<'_>) -> Reducer {
+    let op = Op::new(false, |input, inout| {
         let (left, mut right) = (input.to_vec().unwrap(), inout.as_send().to_vec().unwrap());
         for (left, right) in left.as_chunks().0.iter().zip(right.as_chunks_mut().0) {
             *right = mix(u64::from_ne_bytes(*left), u64::from_ne_bytes(*right)).to_ne_bytes();
         }
         inout.unpack(0, &right);
-    })
+    });
+    Reducer::new(&op, data).unwrap()
 }
 
 /// The definition of the order: the words of `ranks`, split at a power of two.
@@ -141,9 +142,9 @@ fn reduced(ranks: std::ops::Range<usize>, count: usize) -> Vec<u64> {
 fn operands<'a>(send: &'a mut Data, recv: Option<&'a mut Data>) -> Operands<'a> {
     let own = send.recv();
     Operands {
+        reducer: mixing(&own.as_send()),
         // SAFETY: the operands borrow the memory, and may be the same.
         send: unsafe { own.alias() }.into_send(),
         recv: recv.map_or(own, Data::recv),
-        op: mixing(),
     }
 }

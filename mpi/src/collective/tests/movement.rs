@@ -181,7 +181,7 @@ fn a_part_comes_from_the_right_side_when_both_neighbours_are_one_rank() {
 }
 
 #[test]
-fn a_rank_with_the_wrong_length_gets_an_error_and_holds_nobody_up() {
+fn a_wrong_length_fails_all_who_depend_on_it_and_holds_nobody_up() {
     for wrong in [2, 4] {
         group(8, async |route, rank| {
             let mut data = Data::blank(rank, if rank == 4 { wrong } else { 3 });
@@ -197,10 +197,10 @@ fn a_rank_with_the_wrong_length_gets_an_error_and_holds_nobody_up() {
                 .await
                 .err()
                 .and_then(|error| error.class());
-            // Ranks 5 and 6 are the children of rank 4.
+            // Ranks 5 to 7 get the data through rank 4.
             assert_eq!(
                 class,
-                (4..7).contains(&rank).then_some(ErrorClass::Truncate)
+                (4..8).contains(&rank).then_some(ErrorClass::Truncate)
             );
         });
     }

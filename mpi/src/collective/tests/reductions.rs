@@ -37,8 +37,8 @@ fn reduce_has_that_order_at_every_root() {
                 let mut call = match rank == root {
                     true => Collective::ReduceRoot(operands(&mut data, None)),
                     false => Collective::Reduce {
+                        reducer: mixing(&data.send()),
                         send: data.send(),
-                        op: mixing(),
                         root,
                     },
                 };
@@ -95,6 +95,22 @@ fn a_scan_equals_the_reduction_of_its_prefix() {
                 .await
                 .unwrap();
             assert_eq!(data.words(), reduced(0..rank + 1, 5));
+        });
+    }
+}
+
+#[test]
+fn nobody_gets_a_result_if_one_operand_is_short() {
+    for (size, count) in [(4, 5), (7, 5), (5, SHORTEST_SLICE)] {
+        group(size, async |route, rank| {
+            let mut data = Data::blank(rank, count - usize::from(rank == 2));
+            let outcome = route
+                .run(&mut Collective::Allreduce(operands(&mut data, None)))
+                .await;
+            assert_eq!(
+                outcome.unwrap_err().class(),
+                Some(crate::ErrorClass::Truncate)
+            );
         });
     }
 }
