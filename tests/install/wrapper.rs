@@ -149,6 +149,16 @@ fn a_missing_compiler_is_named_with_the_way_to_choose_another() {
 }
 
 #[test]
+fn a_misspelt_variable_is_pointed_out_but_not_in_the_answer_to_a_query() {
+    let wrapper = || mpicc().env("MUSTER_CCC", "clang");
+    let outcome = wrapper().arg("--version").run();
+    outcome
+        .assert_success()
+        .assert_stderr_contains("MUSTER_CCC");
+    wrapper().arg("-show").run().assert_stderr("");
+}
+
+#[test]
 fn a_wrapper_does_not_run_itself() {
     let outcome = mpicc().env("MPICH_CC", binary("mpicc")).arg("a.c").run();
     outcome

@@ -54,8 +54,12 @@ pub(super) struct Compiler {
 }
 
 impl Compiler {
-    pub(super) fn choose(language: Language, from_flag: Option<OsString>) -> Result<Self> {
-        let (settings, setting) = (Settings::load()?, language.setting());
+    pub(super) fn choose(
+        language: Language,
+        from_flag: Option<OsString>,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let setting = language.setting();
         let configured = settings.text(setting).map(OsString::from);
         let open_mpi = env::var_os(language.open_mpi_variable());
         let open_mpi =

@@ -13,6 +13,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::ExitCode;
 
+use muster_settings::Settings;
+
 use crate::error::{Error, Result, print};
 use crate::{VERSION, tree};
 use compiler::Compiler;
@@ -33,7 +35,8 @@ pub fn wrap_compiler(language: Language, arguments: Vec<OsString>) -> ExitCode {
 
 fn wrap(language: Language, arguments: Vec<OsString>) -> Result<()> {
     let request = Request::parse(language, arguments)?;
-    let compiler = Compiler::choose(language, request.compiler)?;
+    let settings = Settings::load()?;
+    let compiler = Compiler::choose(language, request.compiler, &settings)?;
     let root = tree::root()?;
     let flags = Flags::new(&root);
     let stage = Stage::of(&request.arguments);
@@ -44,6 +47,10 @@ fn wrap(language: Language, arguments: Vec<OsString>) -> Result<()> {
     let command = |links| shell_line(&[compiler.words(), &full_arguments(links)].concat());
 
     let Some(query) = request.query else {
+        // Not for a query: CMake reads standard error as part of the answer.
+        for warning in settings.warnings() {
+            eprintln!("{}: {warning}", language.wrapper());
+        }
         if stage == Stage::Link {
             refuse_static_link(&request.arguments)?;
         }
