@@ -1,6 +1,7 @@
 //! MPI in Rust, a module per chapter of the standard.
 
 mod attribute;
+mod bootstrap;
 mod buffer;
 #[doc(hidden)]
 pub mod collective;

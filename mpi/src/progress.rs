@@ -20,7 +20,7 @@ const THREADED_SLEEP: Duration = Duration::from_millis(4);
 
 /// Does what can be done without waiting. For calls such as `MPI_Test`, which programs spin on.
 pub fn poll() {
-    let received = engine::if_started(|engine| engine.poll(Drain::Fully) | engine.tend(4));
+    let received = engine::if_started(|engine| engine.poll(Drain::Fully, false) | engine.tend(4));
     if !(task::run() | received.unwrap_or(false)) && crowding() != Crowding::Roomy {
         std::thread::yield_now();
     }
@@ -42,11 +42,10 @@ pub fn wait_for_flag(mut is_done: impl FnMut() -> bool, mut publish: impl FnMut(
     let crowding = crowding();
     let mut backoff = Backoff::new(crowding);
     loop {
-        let advanced = step(backoff.is_spinning());
-        if advanced {
+        if step(backoff.is_spinning())
+            || !backoff.pause() && sleep(None, &mut is_done, &mut publish)
+        {
             backoff = Backoff::new(crowding);
-        } else if !backoff.pause() {
-            sleep(None, &mut is_done, &mut publish);
         }
         if is_done() {
             return;
@@ -99,31 +98,36 @@ fn crowding() -> Crowding {
 #[inline]
 fn step(is_spinning: bool) -> bool {
     let advanced = engine::if_started(|engine| {
-        engine.poll(Drain::Lazily) || !is_spinning && engine.tend(EFFORT_OF_A_YIELD)
+        engine.poll(Drain::Lazily, is_spinning) || !is_spinning && engine.tend(EFFORT_OF_A_YIELD)
     });
     task::run() | advanced.unwrap_or(false)
 }
 
+/// Says whether anything advanced.
 #[inline(never)]
 fn sleep(
     descriptor: Option<BorrowedFd<'_>>,
     is_done: &mut dyn FnMut() -> bool,
     publish: &mut dyn FnMut(Bell),
-) {
+) -> bool {
     let Some(job) = Job::current() else {
-        return std::thread::sleep(THREADED_SLEEP);
+        std::thread::sleep(THREADED_SLEEP);
+        return false;
     };
     publish(job.doorbell().bell());
     // Pairs with the fence of whoever sets the flag: it sees the bell, or we see the flag.
     fence(Ordering::SeqCst);
     if is_done() {
-        return;
+        return true;
     }
-    if let Some(mut limit) = engine::with(|engine| engine.prepare_to_sleep()) {
-        if is_multithreaded() {
-            limit = limit.min(THREADED_SLEEP);
-        }
-        let was_rung = job.doorbell().sleep(descriptor, Some(limit));
-        engine::with(|engine| engine.wake_up(was_rung));
+    let Some(mut limit) = engine::with(|engine| engine.prepare_to_sleep()) else {
+        return true;
+    };
+    if is_multithreaded() {
+        limit = limit.min(THREADED_SLEEP);
     }
+    let was_rung = job
+        .doorbell()
+        .sleep([descriptor, job.network_descriptor()], limit);
+    engine::with(|engine| engine.wake_up(was_rung))
 }

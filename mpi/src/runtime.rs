@@ -3,16 +3,14 @@
 //! The first session joins the job and starts the engine, and both stay until the process ends.
 //! Sessions are only counted, so they may overlap and start again.
 
-use std::os::fd::AsFd;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use muster_pmi_client::{Client, Members};
-use muster_shm::{Bell, Crowding, Inbox};
-use rustc_hash::FxHashMap;
+use muster_shm::Inbox;
 
 use crate::job::{Job, launcher_error};
-use crate::{ContextId, Group, ProcessId, Result, engine, error, lock, progress};
+pub use crate::job::{abort, processor_name};
+use crate::{ContextId, Group, ProcessId, Result, bootstrap, engine, error, lock, progress};
 
 /// How a program uses threads (MPI-5.0 section 11.6). Every level is as safe and as fast as
 /// the others: locking begins when a second thread calls MPI.
@@ -33,9 +31,6 @@ static HOLDERS: Mutex<usize> = Mutex::new(0);
 
 /// The process that is to sign off with the launcher when it exits, or 0.
 static SIGNS_OFF_AT_EXIT: AtomicU32 = AtomicU32::new(0);
-
-/// How often each group has met under each tag.
-static MEETINGS: Mutex<Option<FxHashMap<ContextId, u64>>> = Mutex::new(None);
 
 /// One session's hold on the job.
 #[derive(Debug)]
@@ -106,17 +101,12 @@ impl Runtime {
     /// Waits for the members of `group`, and nobody else, to call this with the same `tag`. They
     /// can then reach each other, and all get the same fresh id.
     pub fn meet(&self, group: &Group, tag: &str) -> Result<ContextId> {
-        let place = ContextId::from_bits(self.me().world.0).derive((group, tag));
-        let id = {
-            let mut meetings = lock(&MEETINGS);
-            let count = meetings.get_or_insert_default().entry(place).or_default();
-            *count += 1;
-            place.derive(*count)
-        };
-        if let Some(client) = self.job.launcher().filter(|_| group.size() > 1) {
-            barrier(client, group, id)?;
-        }
-        Ok(id)
+        bootstrap::meet(self.job, group, tag)
+    }
+
+    /// Waits for the members of a group that has met, without opening a link to any of them.
+    pub(crate) fn synchronize(&self, group: &Group) -> Result<()> {
+        bootstrap::synchronize(self.job, group)
     }
 }
 
@@ -140,78 +130,5 @@ extern "C" fn sign_off() {
     {
         // There is nobody left to tell of a failure.
         let _ = client.finalize();
-    }
-}
-
-fn barrier(client: &Client, group: &Group, id: ContextId) -> Result<()> {
-    let ranks: Vec<u32>;
-    let members = if group.size() == client.size() as usize {
-        Members::World
-    } else {
-        ranks = group.iter().map(|process| process.rank).collect();
-        Members::Ranks(&ranks)
-    };
-    let tag = format!("{:x}", id.to_bits());
-    let ticket = client
-        .start_barrier(members, Some(&tag))
-        .map_err(launcher_error)?;
-    let mut outcome = Ok(false);
-    progress::wait_for_input(client.as_fd(), || {
-        if matches!(outcome, Ok(false)) {
-            outcome = client.test_barrier(&ticket);
-        }
-        !matches!(outcome, Ok(false))
-    });
-    outcome.map(drop).map_err(launcher_error)
-}
-
-/// Ends the whole job with `code`. `message` is shown once, with this process's rank.
-pub fn abort(code: i32, message: &str) -> ! {
-    // SAFETY: a null stream means all streams, which keeps what the program has printed.
-    unsafe { libc::fflush(std::ptr::null_mut()) };
-    let early;
-    let launcher = match Job::current() {
-        Some(job) => job.launcher(),
-        None => {
-            early = Client::from_env().ok().flatten();
-            early.as_ref()
-        }
-    };
-    match launcher {
-        Some(client) if client.abort(code, message).unwrap_or(false) => {}
-        Some(client) => eprintln!(
-            "muster: rank {} on {}: {message}",
-            client.rank(),
-            processor_name()
-        ),
-        None => eprintln!("muster: {message}"),
-    }
-    let status = if code != 0 && code & 0xff == 0 {
-        1
-    } else {
-        code
-    };
-    // SAFETY: `_exit` has no preconditions. Exit handlers are skipped because they may call MPI.
-    unsafe { libc::_exit(status) }
-}
-
-/// The name of this machine, with no look-up.
-pub fn processor_name() -> String {
-    let mut name = [0_u8; 256];
-    // SAFETY: the call writes at most the given length, which leaves a final zero.
-    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
-    let name = std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default();
-    name.to_string_lossy().into_owned()
-}
-
-/// Whether the ranks of this machine cannot all run at once.
-pub(crate) fn is_oversubscribed() -> bool {
-    Job::current().is_some_and(|job| job.crowding() != Crowding::Roomy)
-}
-
-/// Wakes the rank that has published `bell`.
-pub(crate) fn ring(bell: Bell) {
-    if let Some(job) = Job::current() {
-        job.doorbell().ring(bell);
     }
 }

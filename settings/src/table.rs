@@ -68,6 +68,37 @@ pub const INITIAL_ERRHANDLER: Setting = Setting {
     help: "The error handler that a program on Muster's library starts with.",
 };
 
+pub const NETWORK: Setting = Setting {
+    name: "network",
+    variable: "MUSTER_NETWORK",
+    foreign_variable: None,
+    has_flag: false,
+    kind: Kind::Choice(&["tcp"]),
+    default: Some("tcp"),
+    help: "How ranks on different nodes talk.",
+};
+
+pub const INTERFACE: Setting = Setting {
+    name: "interface",
+    variable: "MUSTER_INTERFACE",
+    foreign_variable: None,
+    has_flag: false,
+    kind: Kind::Text,
+    default: None,
+    help: "The network interfaces to use, as names or subnets such as `eth0,10.1.0.0/16`; after a \
+           leading `^`, those to avoid. By default, any that reaches the peer.",
+};
+
+pub const NETWORK_TIMEOUT: Setting = Setting {
+    name: "network-timeout",
+    variable: "MUSTER_NETWORK_TIMEOUT",
+    foreign_variable: None,
+    has_flag: false,
+    kind: Kind::Seconds,
+    default: Some("30"),
+    help: "How long another node may stay silent before the job fails; 0 means for ever.",
+};
+
 pub const CC: Setting = Setting {
     name: "cc",
     variable: "MUSTER_CC",
@@ -95,6 +126,9 @@ pub const SETTINGS: &[&Setting] = &[
     &BIND_TO,
     &RANK_VARIABLES,
     &INITIAL_ERRHANDLER,
+    &NETWORK,
+    &INTERFACE,
+    &NETWORK_TIMEOUT,
     &CC,
     &CXX,
 ];

@@ -125,18 +125,18 @@ impl Doorbell {
         }
     }
 
-    /// Sleeps until the bell rings, `other` is readable, a signal comes or the time is up.
-    /// Says whether the doorbell has something to [answer](Doorbell::answer).
-    pub fn sleep(&self, other: Option<BorrowedFd<'_>>, limit: Option<Duration>) -> bool {
-        let other = other.map_or(-1, |descriptor| descriptor.as_raw_fd());
-        let mut watched = [self.socket.as_raw_fd(), other].map(|fd| libc::pollfd {
+    /// Sleeps until the bell rings, one of the `others` is readable, a signal comes or the time is
+    /// up. Says whether the doorbell has something to [answer](Doorbell::answer).
+    pub fn sleep(&self, others: [Option<BorrowedFd<'_>>; 2], limit: Duration) -> bool {
+        let [one, another] = others.map(|other| other.map_or(-1, |fd| fd.as_raw_fd()));
+        let mut watched = [self.socket.as_raw_fd(), one, another].map(|fd| libc::pollfd {
             fd,
             events: libc::POLLIN,
             revents: 0,
         });
-        let milliseconds = limit.map_or(-1, |limit| limit.as_millis().clamp(1, 1 << 30) as i32);
-        // SAFETY: the kernel accesses exactly the two entries of `watched`.
-        unsafe { libc::poll(watched.as_mut_ptr(), 2, milliseconds) };
+        let milliseconds = limit.as_millis().clamp(1, 1 << 30) as i32;
+        // SAFETY: the kernel accesses exactly the entries of `watched`.
+        unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as _, milliseconds) };
         watched[0].revents != 0
     }
 
@@ -261,9 +261,9 @@ mod tests {
     fn a_ring_ends_one_sleep() {
         let (ringer, sleeper) = (doorbell(), doorbell());
         assert!(ringer.ring(sleeper.bell()));
-        assert!(sleeper.sleep(None, Some(Duration::from_secs(30))));
+        assert!(sleeper.sleep([None; 2], Duration::from_secs(30)));
         assert!(sleeper.answer().is_none());
-        assert!(!sleeper.sleep(None, Some(Duration::from_millis(1))));
+        assert!(!sleeper.sleep([None; 2], Duration::from_millis(1)));
     }
 
     #[test]
@@ -280,7 +280,7 @@ mod tests {
             ringer.ring(sleeper.bell());
         }
         for sleeper in &sleepers {
-            assert!(sleeper.sleep(None, Some(Duration::from_secs(1))));
+            assert!(sleeper.sleep([None; 2], Duration::from_secs(1)));
         }
     }
 }

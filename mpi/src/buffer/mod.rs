@@ -137,6 +137,13 @@ impl<'a> SendBuffer<'a> {
         unsafe { self.0.read(offset, into.as_mut_ptr(), into.len()) }
     }
 
+    /// The data, if it lies in memory just as it is packed.
+    #[inline]
+    pub(crate) fn as_bytes(&self) -> Option<&[u8]> {
+        // SAFETY: the pointer is not null, and that many bytes there are readable.
+        Some(unsafe { std::slice::from_raw_parts(self.contiguous()?, self.len()) })
+    }
+
     /// All the packed bytes.
     pub fn to_vec(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
@@ -187,6 +194,12 @@ impl<'a> RecvBuffer<'a> {
         unsafe { self.0.write(offset, from.as_ptr(), from.len()) }
     }
 
+    /// The data, if it lies in memory just as it is packed.
+    pub(crate) fn as_bytes_mut(&mut self) -> Option<&mut [u8]> {
+        // SAFETY: the pointer is not null, and that many bytes there are writable and exclusive.
+        Some(unsafe { std::slice::from_raw_parts_mut(self.contiguous()?, self.len()) })
+    }
+
     /// Stores the packed bytes of `range`, which `source` writes, unless it says that it cannot.
     /// Contiguous data may be overwritten even then.
     pub(crate) fn fill(
@@ -195,11 +208,8 @@ impl<'a> RecvBuffer<'a> {
         source: impl FnOnce(&mut [u8]) -> bool,
     ) -> bool {
         assert!(range.start < range.end && range.end <= self.len());
-        if let Some(start) = self.contiguous() {
-            // SAFETY: the range is inside the buffer, which is writable and exclusive.
-            return source(unsafe {
-                std::slice::from_raw_parts_mut(start.add(range.start), range.len())
-            });
+        if let Some(bytes) = self.as_bytes_mut() {
+            return source(&mut bytes[range]);
         }
         let mut stage = vec![0; range.len()];
         let is_filled = source(&mut stage);

@@ -10,10 +10,9 @@ use muster_shm::board::{Board, Mismatch, Reduction, Shape, Waiter};
 use muster_shm::{Address, Bell, Segment};
 
 use super::link::same_len;
-use super::packed::bytes_of;
 use super::reducer::Reducer;
 use super::{Collective, Operands, Team};
-use crate::{Error, Exclusive, Op, RecvBuffer, Result, SendBuffer, error, progress, runtime};
+use crate::{Error, Exclusive, Op, RecvBuffer, Result, SendBuffer, error, job, progress};
 
 /// So many calls use messages before the board is made.
 const CALLS_BEFORE_BOARD: u32 = 4;
@@ -156,7 +155,7 @@ fn open_board(team: &Team) -> Result<Option<Box<OpenBoard>>> {
     let mut offer = [0; Address::BYTES + 2];
     if let Some(segment) = &segment {
         offer[..Address::BYTES].copy_from_slice(&segment.address().to_bytes());
-        offer[Address::BYTES..].copy_from_slice(&[1, runtime::is_oversubscribed().into()]);
+        offer[Address::BYTES..].copy_from_slice(&[1, job::is_oversubscribed().into()]);
     }
     team.run_with_messages(team.bcast_of(&mut offer, 0))?;
     let [address @ .., exists, crowded] = offer;
@@ -193,7 +192,7 @@ impl Waiter for Progress {
     }
 
     fn ring(&self, bell: Bell) {
-        runtime::ring(bell);
+        job::ring(bell);
     }
 }
 
@@ -270,7 +269,7 @@ impl Reduction for Data<'_, '_> {
 
     #[inline]
     fn operand(&self) -> Option<&[u8]> {
-        bytes_of(self.send)
+        self.send.as_bytes()
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::link::{Link, Wire};
-use super::packed::{bytes_of_mut, packed, zeroed};
+use super::packed::{packed, zeroed};
 use super::{RecvParts, SendParts};
 use crate::{RecvBuffer, Result, SendBuffer};
 
@@ -68,7 +68,7 @@ pub(super) async fn bcast(
         let tree = Tree::new(link, root);
         link.recv(recv.reborrow(), tree.parent).await;
         send_down(link, &tree, &recv.as_send()).await;
-    } else if let Some(bytes) = bytes_of_mut(recv) {
+    } else if let Some(bytes) = recv.as_bytes_mut() {
         relay(link, bytes, root).await;
     } else {
         let mut bytes = zeroed(recv.len())?;

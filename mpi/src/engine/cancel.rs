@@ -48,7 +48,8 @@ impl Engine {
                     let (peer, envelope) = (send.peer, send.envelope);
                     self.recall(id, peer, envelope, ticket);
                 }
-                SendPhase::Recalled { .. } | SendPhase::Streaming { .. } => {}
+                SendPhase::Recalled { .. } | SendPhase::Streaming { .. } | SendPhase::Unflushed => {
+                }
             }
         } else if let Some(receive) = self.operations.receive(id)
             && let ReceivePhase::Posted { context, source } = receive.phase

@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+use muster_net::Closure;
 use muster_shm::Caller;
 use rustc_hash::FxHashSet;
 
 use super::operations::SendPhase;
 use super::peers::Link;
 use super::{Drain, Engine, PeerId};
-use crate::{Status, error};
+use crate::{ErrorClass, Status, error, job};
 
 /// The chores are done after this much effort, in units of about one poll.
 const EFFORT_BETWEEN_CHORES: u32 = 4096;
@@ -31,15 +32,14 @@ impl Engine {
     #[inline]
     pub fn tend(&mut self, effort: u32) -> bool {
         self.chores.effort += effort;
-        if self.chores.effort >= EFFORT_BETWEEN_CHORES {
-            self.do_chores(true);
-        }
-        !self.fetchable.is_empty() && self.fetch()
+        self.chores.effort >= EFFORT_BETWEEN_CHORES && self.do_chores(true)
+            || !self.fetchable.is_empty() && self.fetch()
     }
 
     #[inline(never)]
-    fn do_chores(&mut self, answer_doorbell: bool) {
+    fn do_chores(&mut self, answer_doorbell: bool) -> bool {
         self.chores.effort = 0;
+        let advanced = self.tend_network();
         while answer_doorbell && let Some(caller) = self.doorbell.answer() {
             match caller {
                 // An offer that fails is asked for again.
@@ -52,6 +52,10 @@ impl Engine {
             self.chores.last_roll_call = Some(now);
             self.call_the_roll();
         }
+        if let Some(cause) = self.remote.doom(now) {
+            job::abort(ErrorClass::ProcAborted as i32, cause);
+        }
+        advanced
     }
 
     /// Makes sure that nothing waits for ever for a process that has ended.
@@ -61,7 +65,10 @@ impl Engine {
         for id in awaited {
             let peer = &mut self.peers[id];
             peer.ask(self.doorbell);
-            let is_gone = !peer.bell().is_some_and(|bell| self.doorbell.ring(bell));
+            let is_gone = match peer.bell() {
+                Some(bell) => !self.doorbell.ring(bell),
+                None => self.remote.closure(peer.process).is_some(),
+            };
             if std::mem::replace(&mut peer.seems_gone, is_gone) && is_gone {
                 self.give_up_on(id);
             }
@@ -71,11 +78,21 @@ impl Engine {
     fn give_up_on(&mut self, peer: PeerId) {
         // Its last words may be what the sends wait for.
         self.drain_inbox(Drain::Fully);
-        let rank = self.peers[peer].process.rank;
-        let error = error!(
-            ProcAborted,
-            "rank {rank} of the job has ended without receiving the message"
-        );
+        let process = self.peers[peer].process;
+        let rank = process.rank;
+        let error = match self.remote.closure(process) {
+            Some(Closure::Unreachable(cause)) => error!(
+                ProcAborted,
+                "cannot reach rank {rank}: {cause}; check firewalls, or set MUSTER_INTERFACE"
+            ),
+            Some(Closure::Lost(cause)) => {
+                error!(ProcAborted, "lost the connection to rank {rank}: {cause}")
+            }
+            Some(Closure::Ended) | None => error!(
+                ProcAborted,
+                "rank {rank} of the job has ended without receiving the message"
+            ),
+        };
         let sends = self
             .operations
             .sends()
@@ -100,24 +117,26 @@ impl Engine {
                 will_be_rung &= outlet.request_ring(self.doorbell);
             }
         }
-        if self.poll(Drain::Lazily) {
+        if self.poll(Drain::Lazily, false) {
             return None;
         }
+        let limit = self.remote.prepare_to_sleep()?;
         // This fails while a sender is in the middle of a packet.
         will_be_rung &= self.inbox.announce_sleep();
         if self.inbox.has_packet() {
             return None;
         }
-        Some(if will_be_rung {
+        Some(limit.min(if will_be_rung {
             ROLL_CALL_INTERVAL
         } else {
             NAP
-        })
+        }))
     }
 
-    /// Follows every sleep. `was_rung` says whether the doorbell has something to read.
-    pub fn wake_up(&mut self, was_rung: bool) {
+    /// Follows every sleep. `was_rung` says whether the doorbell has something to read. Says
+    /// whether anything advanced.
+    pub fn wake_up(&mut self, was_rung: bool) -> bool {
         self.inbox.announce_waking();
-        self.do_chores(was_rung);
+        self.do_chores(was_rung)
     }
 }

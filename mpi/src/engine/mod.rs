@@ -5,6 +5,7 @@
 //! - A longer or synchronous one is only *announced*. Once it is matched the receiver *accepts*
 //!   it, and the sender streams it through the inbox while the receiver copies it out. If the
 //!   sender is busy outside MPI, the receiver *fetches* the data from the sender's memory.
+//! - Between machines the same packets go over a transport's link, and nothing is fetched.
 //! - What finds no room in an inbox waits in that peer's backlog, in order.
 //!
 //! No method here sleeps or runs a user's callback; `progress` does the waiting.
@@ -12,11 +13,13 @@
 mod cancel;
 mod contexts;
 mod control;
+mod eager;
 mod idle;
 mod matching;
 mod operations;
 mod peers;
 mod receive;
+mod remote;
 mod send;
 mod stream;
 
@@ -31,6 +34,7 @@ pub(crate) use operations::OperationId;
 use operations::Operations;
 use peers::{PeerId, Peers};
 pub(crate) use receive::{Arrival, Posted};
+pub(crate) use remote::identity;
 pub(crate) use send::Destination;
 pub use send::SendMode;
 
@@ -44,7 +48,8 @@ pub(crate) struct Engine {
     peers: Peers,
     operations: Operations,
     /// The message whose further packets come next in the inbox.
-    partial: Option<receive::Partial>,
+    partial: Option<eager::Partial>,
+    remote: remote::Remote,
     /// The peers that have a backlog.
     congested: Vec<PeerId>,
     /// Accepted receives whose data could be fetched.
@@ -71,6 +76,7 @@ pub(crate) fn start(job: &'static Job, inbox: Inbox) {
         peers: Peers::default(),
         operations: Operations::default(),
         partial: None,
+        remote: remote::Remote::default(),
         congested: Vec::new(),
         fetchable: Vec::new(),
         chores: idle::Chores::default(),
@@ -96,11 +102,15 @@ pub(crate) fn if_started<R>(action: impl FnOnce(&mut Engine) -> R) -> Option<R> 
 impl Engine {
     /// Does what can be done without waiting, and says whether there was anything.
     #[inline]
-    pub fn poll(&mut self, drain: Drain) -> bool {
+    pub fn poll(&mut self, drain: Drain, is_spinning: bool) -> bool {
         let mut advanced = false;
         if self.inbox.has_packet() {
             self.drain_inbox(drain);
+            self.remote.is_busy = false;
             advanced = true;
+        }
+        if self.remote.is_started() {
+            advanced |= self.poll_network(drain == Drain::Fully || !is_spinning && !advanced);
         }
         if !self.congested.is_empty() {
             advanced |= self.flush_backlogs();
@@ -110,7 +120,10 @@ impl Engine {
 
     /// Whether the process could end now without keeping anything from a peer.
     pub fn owes_nothing(&self) -> bool {
-        let is_urgent = |peer: &PeerId| self.peers[*peer].has_control_backlog();
+        let is_urgent = |peer: &PeerId| {
+            let peer = &self.peers[*peer];
+            peer.has_control_backlog() || !peer.link.is_flushed(&self.remote)
+        };
         !self.congested.iter().any(is_urgent) && !self.operations.has_abandoned_sends()
     }
 }

@@ -38,6 +38,8 @@ pub(super) enum SendPhase {
         offset: usize,
         end: usize,
     },
+    /// The network has it all, but has not passed it all on.
+    Unflushed,
 }
 
 pub(super) struct Receive {
@@ -155,8 +157,12 @@ impl Operations {
         self.end(id, State::Done(status));
     }
 
-    pub fn complete_eager(&mut self, id: OperationId, receipt: Receipt) {
-        self.end(id, State::Written(receipt));
+    /// Ends a send whose last byte has left. An eager one has a receipt.
+    pub fn complete_written(&mut self, id: OperationId, receipt: Option<Receipt>) {
+        self.end(
+            id,
+            receipt.map_or(State::Done(Status::empty()), State::Written),
+        );
     }
 
     /// The receipt, if this is an eager send that is over.

@@ -3,16 +3,18 @@
 use std::collections::VecDeque;
 use std::io;
 use std::num::NonZeroU32;
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 use std::os::fd::OwnedFd;
 
-use muster_shm::{Address, Bell, Doorbell, Header, Outlet};
+use muster_net::LinkId;
+use muster_shm::{Address, Bell, Doorbell, Header, Outlet, Ticket};
 use rustc_hash::FxHashMap;
 
-use super::OperationId;
 use super::control::Control;
+use super::remote::Remote;
+use super::{OperationId, Receipt};
 use crate::job::Job;
-use crate::{Error, ProcessId, error};
+use crate::{Error, ProcessId, SendBuffer, error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct PeerId(NonZeroU32);
@@ -21,7 +23,36 @@ pub(super) enum Link {
     Open(Outlet),
     /// `/proc` refused, so the peer is asked to hand its inbox over.
     Asking,
+    /// On another machine, and not called yet.
+    Undialled,
+    Remote(LinkId),
     Broken(Error),
+}
+
+impl Link {
+    /// Writes a part of `buffer` as one burst, or nothing if there is no room.
+    pub fn write(
+        &self,
+        (doorbell, remote): (&Doorbell, &mut Remote),
+        header: Header,
+        buffer: &SendBuffer<'_>,
+        part: Range<usize>,
+    ) -> Option<Ticket> {
+        match self {
+            Self::Open(outlet) => {
+                let fill =
+                    |offset: usize, piece: &mut [u8]| buffer.pack(part.start + offset, piece);
+                outlet.write(doorbell, header, part.len(), fill)
+            }
+            Self::Remote(link) => remote.write(*link, header, buffer, part),
+            Self::Asking | Self::Undialled | Self::Broken(_) => None,
+        }
+    }
+
+    /// Whether what has been written needs nothing more from this process.
+    pub fn is_flushed(&self, remote: &Remote) -> bool {
+        !matches!(self, Self::Remote(link) if !remote.is_flushed(*link))
+    }
 }
 
 pub(super) enum Outgoing {
@@ -29,37 +60,69 @@ pub(super) enum Outgoing {
     Control(Header, Control),
 }
 
+/// What this process has sent to one other.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Traffic {
+    pub messages: u64,
+    pub bytes: u64,
+}
+
+impl Traffic {
+    #[inline]
+    pub fn count(&mut self, buffer: &SendBuffer<'_>) {
+        self.messages += 1;
+        self.bytes += buffer.len() as u64;
+    }
+}
+
 pub(super) struct Peer {
     pub link: Link,
     /// What waits for room, in order.
     pub backlog: VecDeque<Outgoing>,
+    pub traffic: Traffic,
     /// Accepted sends. They give way to the backlog.
     pub streams: VecDeque<OperationId>,
+    /// Sends that are written, and end when the link is flushed. An eager one has a receipt.
+    pub unflushed: Vec<(OperationId, Option<Receipt>)>,
     pub is_congested: bool,
     /// The last look found the process gone.
     pub seems_gone: bool,
     pub process: ProcessId,
+    /// The inbox, if it is on this machine.
     address: Option<Address>,
 }
 
 impl Peer {
     fn connect(job: &Job, process: ProcessId) -> Self {
-        let address = job.address_of(process);
         let mut peer = Self {
-            link: Link::Asking,
+            link: Link::Undialled,
             backlog: VecDeque::new(),
+            traffic: Traffic::default(),
             streams: VecDeque::new(),
+            unflushed: Vec::new(),
             is_congested: false,
             seems_gone: false,
             process,
-            address: address.as_ref().ok().copied(),
+            address: None,
         };
-        match address.map(|address| Outlet::open(&address)) {
-            Err(error) => peer.link = Link::Broken(error),
-            Ok(Err(error)) if is_refusal(&error) => peer.ask(job.doorbell()),
-            Ok(opened) => peer.set_link(opened),
+        if job.shares_node(process) {
+            match job.inbox_of(process) {
+                Ok(address) => peer.open_inbox(address, job.doorbell()),
+                Err(error) => peer.link = Link::Broken(error),
+            }
         }
         peer
+    }
+
+    fn open_inbox(&mut self, address: Address, doorbell: &Doorbell) {
+        self.address = Some(address);
+        match Outlet::open(&address) {
+            Err(error) if is_refusal(&error) => {
+                self.link = Link::Asking;
+                self.ask(doorbell);
+            }
+            opened => self.set_link(opened),
+        }
     }
 
     fn set_link(&mut self, opened: io::Result<Outlet>) {
@@ -71,6 +134,15 @@ impl Peer {
                 "cannot map the shared memory of rank {rank}: {cause}"
             )),
         };
+    }
+
+    /// Calls a peer on another machine, if that is still to be done and the network is free.
+    pub fn dial(&mut self, job: &Job, remote: &mut Remote) {
+        if let Link::Undialled = self.link
+            && let Some(link) = remote.link_to(job, self.process)
+        {
+            self.link = link.map_or_else(Link::Broken, Link::Remote);
+        }
     }
 
     pub fn bell(&self) -> Option<Bell> {
@@ -88,6 +160,13 @@ impl Peer {
     pub fn has_control_backlog(&self) -> bool {
         let is_control = |outgoing: &Outgoing| matches!(outgoing, Outgoing::Control(..));
         self.backlog.iter().any(is_control)
+    }
+
+    /// Whether anything for this peer is still to be written or flushed.
+    pub fn has_work(&self, remote: &Remote) -> bool {
+        let is_idle =
+            self.backlog.is_empty() && self.streams.is_empty() && self.unflushed.is_empty();
+        !is_idle || !self.link.is_flushed(remote)
     }
 }
 

@@ -1,8 +1,10 @@
 //! Starting receives, and emptying the inbox.
 
-use muster_shm::{Header, INLINE_BYTES, Packet, Ticket};
+use muster_shm::{Header, INLINE_BYTES, Ticket};
 
+use super::contexts::Contexts;
 use super::control::{Announcement, Control, EAGER, STREAM};
+use super::eager::Landing;
 use super::operations::{Receive, ReceivePhase};
 use super::{ContextIndex, Drain, Engine, OperationId};
 use crate::{ANY_SOURCE, ANY_TAG, ContextId, RecvBuffer, Status, error};
@@ -20,22 +22,13 @@ pub(crate) struct Arrival {
 }
 
 #[derive(Debug)]
-enum Content {
+pub(super) enum Content {
     Short(u8, [u8; INLINE_BYTES]),
     Long(Vec<u8>),
     Announced(Announcement),
 }
 
 impl Arrival {
-    fn new(envelope: Header, ticket: Ticket, content: Content) -> Self {
-        Self {
-            source: envelope.source,
-            tag: envelope.tag,
-            ticket,
-            content,
-        }
-    }
-
     /// What a probe reports.
     pub fn status(&self) -> Status {
         let bytes = match &self.content {
@@ -47,10 +40,19 @@ impl Arrival {
     }
 }
 
-/// An eager message of which only the first packets have been read.
-pub(super) enum Partial {
-    Matched { receive: OperationId, offset: usize },
-    Unmatched { ticket: Ticket, bytes: Vec<u8> },
+impl Contexts {
+    /// Queues a message for which no receive is waiting.
+    pub fn keep(&mut self, envelope: Header, ticket: Ticket, content: Content) {
+        let Header { source, tag, .. } = envelope;
+        let arrival = Arrival {
+            source,
+            tag,
+            ticket,
+            content,
+        };
+        let context = self.find_or_add(envelope.context);
+        self[context].matcher.add_message(source, tag, arrival);
+    }
 }
 
 /// How a receive has started.
@@ -80,7 +82,7 @@ fn truncation(source: u32, tag: i32, bytes: usize, capacity: usize) -> crate::Er
 
 /// Unpacks as much of `bytes` as has a place in the buffer.
 #[inline(always)]
-fn unpack_fitting(buffer: &mut RecvBuffer<'_>, offset: usize, bytes: &[u8]) {
+pub(super) fn unpack_fitting(buffer: &mut RecvBuffer<'_>, offset: usize, bytes: &[u8]) {
     let fitting = bytes.len().min(buffer.len().saturating_sub(offset));
     if fitting > 0 {
         buffer.unpack(offset, &bytes[..fitting]);
@@ -105,6 +107,9 @@ impl Engine {
         }
         if matcher.has_message(source, tag) {
             return None;
+        }
+        if self.remote.is_started() {
+            spins = if self.remote.is_busy { 0 } else { spins / 16 };
         }
         let packet = loop {
             if let Some(packet) = self.inbox.peek() {
@@ -191,107 +196,38 @@ impl Engine {
             };
             let (header, ticket) = (packet.header, packet.ticket);
             match header.kind {
-                EAGER if self.partial.is_some() => self.read_further_packet(),
-                EAGER => match self.contexts.take_receive(header) {
-                    Some(id) => self.partial = self.read_into(id, 0),
-                    None if drain == Drain::Lazily && count > 0 => return,
-                    None => self.set_aside(),
-                },
-                STREAM => self.read_stream(OperationId(header.context)),
-                kind => {
-                    let control = Control::decode(kind, packet.payload);
-                    self.obey(header, ticket, control.expect("the inbox is corrupt"));
+                EAGER => {
+                    let mut landing = Landing {
+                        contexts: &mut self.contexts,
+                        operations: &mut self.operations,
+                        partial: &mut self.partial,
+                    };
+                    if !landing.take_if_wanted(&packet) {
+                        if drain == Drain::Lazily && count > 0 {
+                            return;
+                        }
+                        landing.set_aside(&packet);
+                    }
                 }
+                STREAM => {
+                    let (id, length) = (OperationId(header.context), packet.payload.len());
+                    self.operations.store_streamed(id, packet.payload);
+                    self.streamed(id, length);
+                }
+                kind => self.obey(header, ticket, Control::decode(kind, packet.payload)),
             }
             self.inbox.pop(self.doorbell);
         }
     }
 
-    /// Copies the current eager packet to its receive, and says what is still to come.
-    #[inline(always)]
-    fn read_into(&mut self, id: OperationId, offset: usize) -> Option<Partial> {
-        let packet = self.inbox.peek()?;
-        let buffer = &mut self.operations.receive(id)?.buffer;
-        unpack_fitting(buffer, offset, packet.payload);
-        let offset = offset + packet.payload.len();
-        if packet.continues {
-            return Some(Partial::Matched {
-                receive: id,
-                offset,
-            });
-        }
-        let Header { source, tag, .. } = packet.header;
-        let status = receive_status(source, tag, offset, buffer.len());
-        self.operations.complete(id, status);
-        None
-    }
-
-    /// Keeps a copy of the current packet, which starts a message that nobody wants yet.
     #[inline(never)]
-    fn set_aside(&mut self) {
-        let Some(Packet {
-            header,
-            ticket,
-            continues,
-            payload,
-        }) = self.inbox.peek()
-        else {
-            return;
-        };
-        let content = if continues {
-            let bytes = payload.to_vec();
-            self.partial = Some(Partial::Unmatched { ticket, bytes });
-            return;
-        } else if payload.len() <= INLINE_BYTES {
-            let mut bytes = [0; INLINE_BYTES];
-            bytes[..payload.len()].copy_from_slice(payload);
-            Content::Short(payload.len() as u8, bytes)
-        } else {
-            Content::Long(payload.to_vec())
-        };
-        self.keep(header, ticket, content);
-    }
-
-    #[inline(never)]
-    fn read_further_packet(&mut self) {
-        match (self.partial.take(), self.inbox.peek()) {
-            (Some(Partial::Matched { receive, offset }), _) => {
-                self.partial = self.read_into(receive, offset);
-            }
-            (Some(Partial::Unmatched { ticket, mut bytes }), Some(packet)) => {
-                let header = packet.header;
-                // The receive may have been posted since the first packet.
-                if let Some(id) = self.contexts.take_receive(header) {
-                    if let Some(receive) = self.operations.receive(id) {
-                        unpack_fitting(&mut receive.buffer, 0, &bytes);
-                    }
-                    self.partial = self.read_into(id, bytes.len());
-                    return;
-                }
-                bytes.extend_from_slice(packet.payload);
-                if packet.continues {
-                    self.partial = Some(Partial::Unmatched { ticket, bytes });
-                } else {
-                    self.keep(header, ticket, Content::Long(bytes));
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn keep(&mut self, envelope: Header, ticket: Ticket, content: Content) {
-        let context = self.contexts.find_or_add(envelope.context);
-        let arrival = Arrival::new(envelope, ticket, content);
-        let matcher = &mut self.contexts[context].matcher;
-        matcher.add_message(envelope.source, envelope.tag, arrival);
-    }
-
-    #[inline(never)]
-    fn obey(&mut self, envelope: Header, ticket: Ticket, control: Control) {
-        match control {
+    pub(super) fn obey(&mut self, envelope: Header, ticket: Ticket, control: Option<Control>) {
+        match control.expect("a peer sent a packet that makes no sense") {
             Control::Announce(announcement) => match self.contexts.take_receive(envelope) {
                 Some(id) => self.accept(id, envelope.source, envelope.tag, announcement),
-                None => self.keep(envelope, ticket, Content::Announced(announcement)),
+                None => self
+                    .contexts
+                    .keep(envelope, ticket, Content::Announced(announcement)),
             },
             Control::Accept {
                 send,

@@ -1,10 +1,11 @@
 //! Starting sends, and emptying the backlogs.
 
-use muster_shm::{Doorbell, Header, INLINE_BYTES, MAX_BURST_BYTES, Outlet, Ticket};
+use muster_shm::{Doorbell, Header, MAX_BURST_BYTES, Ticket};
 
 use super::control::{Announcement, Control, EAGER};
 use super::operations::{Send, SendPhase};
 use super::peers::{Link, Outgoing};
+use super::remote::Remote;
 use super::{ContextIndex, Engine, OperationId, PeerId, Receipt};
 use crate::{Group, SendBuffer, Status};
 
@@ -45,26 +46,20 @@ fn is_eager(buffer: &SendBuffer<'_>, mode: SendMode) -> bool {
     buffer.len() <= MAX_BURST_BYTES && mode == SendMode::Standard
 }
 
-#[inline(always)]
-fn write_eager(
-    outlet: &Outlet,
-    doorbell: &Doorbell,
-    envelope: Header,
-    buffer: &SendBuffer<'_>,
-) -> Option<Ticket> {
-    let fill = |offset: usize, piece: &mut [u8]| buffer.pack(offset, piece);
-    outlet.write(doorbell, envelope, buffer.len(), fill)
-}
-
 fn write_control(
-    outlet: &Outlet,
-    doorbell: &Doorbell,
+    link: &Link,
+    means: (&Doorbell, &mut Remote),
     envelope: Header,
     control: Control,
 ) -> Option<Ticket> {
     let (kind, payload) = control.encode();
-    let fill = |_, piece: &mut [u8]| piece.copy_from_slice(&payload);
-    outlet.write(doorbell, Header { kind, ..envelope }, INLINE_BYTES, fill)
+    let buffer = SendBuffer::from_bytes(&payload);
+    link.write(
+        means,
+        Header { kind, ..envelope },
+        &buffer,
+        0..payload.len(),
+    )
 }
 
 impl Engine {
@@ -77,14 +72,16 @@ impl Engine {
         mode: SendMode,
     ) -> Option<Receipt> {
         let id = (*self.contexts[to.context].routes.get(to.rank)?)?;
-        let peer = &self.peers[id];
+        let peer = &mut self.peers[id];
         let Link::Open(outlet) = &peer.link else {
             return None;
         };
         if !is_eager(buffer, mode) || !peer.backlog.is_empty() {
             return None;
         }
-        let ticket = write_eager(outlet, self.doorbell, to.envelope(), buffer)?;
+        let fill = |offset: usize, piece: &mut [u8]| buffer.pack(offset, piece);
+        let ticket = outlet.write(self.doorbell, to.envelope(), buffer.len(), fill)?;
+        peer.traffic.count(buffer);
         Some(Receipt::new(id, to.envelope(), ticket))
     }
 
@@ -105,6 +102,7 @@ impl Engine {
                 .find_or_connect(self.job, to.peers.process(to.rank))
         };
         let peer = *routes[to.rank].get_or_insert_with(connect);
+        self.peers[peer].traffic.count(&buffer);
         let id = self.operations.add_send(Send {
             buffer,
             peer,
@@ -129,7 +127,7 @@ impl Engine {
     pub(super) fn enqueue(&mut self, id: PeerId, outgoing: Outgoing) {
         self.peers[id].backlog.push_back(outgoing);
         self.flush_backlog(id);
-        if !self.peers[id].backlog.is_empty() {
+        if self.peers[id].has_work(&self.remote) {
             self.mark_congested(id);
         }
     }
@@ -150,8 +148,9 @@ impl Engine {
             if self.peers[id].backlog.is_empty() {
                 advanced |= self.feed_streams(id);
             }
+            advanced |= self.end_flushed_sends(id);
             let peer = &mut self.peers[id];
-            peer.is_congested = !peer.backlog.is_empty() || !peer.streams.is_empty();
+            peer.is_congested = peer.has_work(&self.remote);
             peer.is_congested
         });
         self.congested = congested;
@@ -159,6 +158,7 @@ impl Engine {
     }
 
     fn flush_backlog(&mut self, id: PeerId) -> bool {
+        self.peers[id].dial(self.job, &mut self.remote);
         let before = self.peers[id].backlog.len();
         while self.write_oldest(id).is_some() {
             self.peers[id].backlog.pop_front();
@@ -168,40 +168,74 @@ impl Engine {
 
     /// Deals with the front of the backlog, or returns `None` if it has to stay.
     fn write_oldest(&mut self, peer: PeerId) -> Option<()> {
-        let outgoing = self.peers[peer].backlog.front()?;
-        let (id, outlet) = match (outgoing, &self.peers[peer].link) {
-            (_, Link::Asking) => return None,
-            (Outgoing::Control(..), Link::Broken(_)) => return Some(()),
-            (Outgoing::Control(envelope, control), Link::Open(outlet)) => {
-                return write_control(outlet, self.doorbell, *envelope, *control).map(drop);
+        let (link, means) = (&self.peers[peer].link, (self.doorbell, &mut self.remote));
+        let id = match self.peers[peer].backlog.front()? {
+            Outgoing::Control(..) if matches!(link, Link::Broken(_)) => return Some(()),
+            &Outgoing::Control(envelope, control) => {
+                return write_control(link, means, envelope, control).map(drop);
             }
-            (Outgoing::Message(id), Link::Open(outlet)) => (*id, Ok(outlet)),
-            (Outgoing::Message(id), Link::Broken(error)) => (*id, Err(error)),
+            Outgoing::Message(id) => *id,
         };
         let Some(send) = self.operations.send(id) else {
             // It was cancelled while it waited.
             return Some(());
         };
-        match (outlet, send.phase) {
-            (Err(error), _) => self
+        match (link, send.phase) {
+            (Link::Broken(error), _) => self
                 .operations
                 .complete(id, Status::of_failure(error.clone())),
-            (Ok(outlet), SendPhase::Queued(mode)) if is_eager(&send.buffer, mode) => {
-                let ticket = write_eager(outlet, self.doorbell, send.envelope, &send.buffer)?;
+            (_, SendPhase::Queued(mode)) if is_eager(&send.buffer, mode) => {
+                let ticket =
+                    link.write(means, send.envelope, &send.buffer, 0..send.buffer.len())?;
                 let receipt = Receipt::new(peer, send.envelope, ticket);
-                self.operations.complete_eager(id, receipt);
+                self.end_written_send(peer, id, Some(receipt));
             }
-            (Ok(outlet), _) => {
+            _ => {
+                let place = send
+                    .buffer
+                    .contiguous()
+                    .filter(|_| matches!(link, Link::Open(_)));
                 let announcement = Control::Announce(Announcement {
                     sender: self.job.me(),
                     send: id,
                     bytes: send.buffer.len(),
-                    address: send.buffer.contiguous().map_or(0, |at| at.addr() as u64),
+                    address: place.map_or(0, |at| at.addr() as u64),
                 });
-                let ticket = write_control(outlet, self.doorbell, send.envelope, announcement)?;
+                let ticket = write_control(link, means, send.envelope, announcement)?;
                 send.phase = SendPhase::Announced(ticket);
             }
         }
         Some(())
+    }
+
+    /// A send must not end while its receiver still depends on this process's next MPI call.
+    pub(super) fn end_written_send(
+        &mut self,
+        peer: PeerId,
+        id: OperationId,
+        receipt: Option<Receipt>,
+    ) {
+        let peer = &mut self.peers[peer];
+        match self.operations.send(id) {
+            Some(_) if peer.link.is_flushed(&self.remote) => {
+                self.operations.complete_written(id, receipt)
+            }
+            Some(send) => {
+                send.phase = SendPhase::Unflushed;
+                peer.unflushed.push((id, receipt));
+            }
+            None => {}
+        }
+    }
+
+    fn end_flushed_sends(&mut self, id: PeerId) -> bool {
+        let peer = &mut self.peers[id];
+        if peer.unflushed.is_empty() || !peer.link.is_flushed(&self.remote) {
+            return false;
+        }
+        for (send, receipt) in std::mem::take(&mut peer.unflushed) {
+            self.end_written_send(id, send, receipt);
+        }
+        true
     }
 }

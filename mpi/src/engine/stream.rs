@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use muster_shm::{Header, MAX_BURST_BYTES};
 
 use super::control::{Announcement, Control, STREAM};
-use super::operations::{ReceivePhase, SendPhase};
+use super::operations::{Operations, ReceivePhase, SendPhase};
 use super::peers::Link;
 use super::receive::receive_status;
 use super::{Engine, OperationId, PeerId};
@@ -30,7 +30,7 @@ pub(super) struct Inflow {
     peer: PeerId,
     announcement: Announcement,
     /// Everything before this offset has been streamed.
-    front: usize,
+    pub front: usize,
     /// Everything from this offset on has been fetched.
     back: usize,
     /// Since when `front` has been seen at which offset.
@@ -42,6 +42,18 @@ enum Fetch {
     NotYet,
     /// The receive is over, or its data cannot be fetched.
     Never,
+}
+
+impl Operations {
+    /// Copies streamed bytes to receive `id`, unless that has been completed by fetching.
+    #[inline(never)]
+    pub fn store_streamed(&mut self, id: OperationId, bytes: &[u8]) {
+        if let Some(receive) = self.receive(id)
+            && let ReceivePhase::Accepted(inflow) = &receive.phase
+        {
+            receive.buffer.unpack(inflow.front, bytes);
+        }
+    }
 }
 
 impl Engine {
@@ -123,13 +135,12 @@ impl Engine {
 
     /// Writes more of the messages that `peer` has accepted. Says whether any of it fitted.
     pub(super) fn feed_streams(&mut self, peer: PeerId) -> bool {
-        let peer = &mut self.peers[peer];
         let mut bursts = 0;
-        while let Some(&id) = peer.streams.front()
+        while let Some(&id) = self.peers[peer].streams.front()
             && bursts < BURSTS_PER_POLL
         {
-            let (Some(send), Link::Open(outlet)) = (self.operations.send(id), &peer.link) else {
-                peer.streams.pop_front();
+            let Some(send) = self.operations.send(id) else {
+                self.peers[peer].streams.pop_front();
                 continue;
             };
             let SendPhase::Streaming {
@@ -145,30 +156,36 @@ impl Engine {
                 context: receive.0,
                 ..send.envelope
             };
-            let length = MAX_BURST_BYTES.min(*end - *offset);
-            let fill = |within: usize, piece: &mut [u8]| send.buffer.pack(*offset + within, piece);
-            if outlet.write(self.doorbell, header, length, fill).is_none() {
+            let link = &self.peers[peer].link;
+            let longest = match link {
+                Link::Remote(_) => self.remote.max_payload(&send.buffer),
+                _ => MAX_BURST_BYTES,
+            };
+            let part = *offset..(*end).min(*offset + longest);
+            let means = (self.doorbell, &mut self.remote);
+            if link
+                .write(means, header, &send.buffer, part.clone())
+                .is_none()
+            {
                 break;
             }
             bursts += 1;
-            *offset += length;
+            *offset = part.end;
             if offset == end {
-                self.operations.complete(id, Status::empty());
-                peer.streams.pop_front();
+                self.peers[peer].streams.pop_front();
+                self.end_written_send(peer, id, None);
             }
         }
         bursts > 0
     }
 
-    /// Copies the current packet to receive `id`, unless that has been completed by fetching.
+    /// Counts `length` bytes that have been stored at the front of receive `id`.
     #[inline(never)]
-    pub(super) fn read_stream(&mut self, id: OperationId) {
-        if let Some(packet) = self.inbox.peek()
-            && let Some(receive) = self.operations.receive(id)
+    pub(super) fn streamed(&mut self, id: OperationId, length: usize) {
+        if let Some(receive) = self.operations.receive(id)
             && let ReceivePhase::Accepted(inflow) = &mut receive.phase
         {
-            receive.buffer.unpack(inflow.front, packet.payload);
-            inflow.front += packet.payload.len();
+            inflow.front += length;
             self.finish_if_whole(id);
         }
     }

@@ -1,15 +1,22 @@
 //! This process's place in its job: the launcher's connection, and where the other ranks are.
 
+mod abort;
 mod crowding;
+mod directory;
 
 use std::fmt::Display;
-use std::os::fd::AsFd;
-use std::sync::OnceLock;
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::{Mutex, OnceLock};
 
 use muster_pmi_client::Client;
 use muster_shm::{Address, Bell, Crowding, Doorbell};
 
 use crate::{ContextId, Error, ProcessId, Result, WorldId, error};
+pub use abort::abort;
+pub(crate) use directory::Records;
+
+/// Set on a simulated node, to the number of ranks of all such nodes together.
+const SIMULATED_RANKS: &str = "PMI_SIMULATED_RANKS";
 
 static JOB: OnceLock<Job> = OnceLock::new();
 
@@ -22,6 +29,9 @@ pub(crate) struct Job {
     address: Address,
     doorbell: Doorbell,
     crowding: OnceLock<Crowding>,
+    directory: Mutex<directory::Directory>,
+    /// A copy of the transport's, to sleep on outside the engine.
+    network_descriptor: OnceLock<OwnedFd>,
 }
 
 pub(crate) fn launcher_error(cause: impl Display) -> Error {
@@ -56,6 +66,8 @@ impl Job {
             address,
             doorbell,
             crowding: OnceLock::new(),
+            directory: Mutex::default(),
+            network_descriptor: OnceLock::new(),
         }))
     }
 
@@ -81,10 +93,34 @@ impl Job {
     }
 
     /// A launcher that gives no map is taken to have used one machine.
-    pub fn shares_node(&self, process: ProcessId) -> bool {
+    pub fn node_of(&self, rank: u32) -> u32 {
         let map = self.launcher().and_then(Client::node_map);
-        process.world == self.me.world
-            && map.is_none_or(|map| map.node_of(process.rank) == map.node_of(self.me.rank))
+        map.map_or(0, |map| map.node_of(rank))
+    }
+
+    pub fn shares_node(&self, process: ProcessId) -> bool {
+        process.world == self.me.world && self.node_of(process.rank) == self.node_of(self.me.rank)
+    }
+
+    pub fn spans_nodes(&self) -> bool {
+        let map = self.launcher().and_then(Client::node_map);
+        map.is_some_and(|map| !map.is_single_node())
+    }
+
+    /// How many ranks compete for this machine's CPUs. Simulated nodes share them.
+    fn ranks_on_machine(&self) -> usize {
+        let stated = [SIMULATED_RANKS, "MPI_LOCALNRANKS"].iter();
+        let mut stated = stated.filter_map(|name| std::env::var(name).ok()?.parse().ok());
+        let here = self.node_of(self.me.rank);
+        let counted = || {
+            (0..self.size())
+                .filter(|rank| self.node_of(*rank) == here)
+                .count()
+        };
+        match self.spans_nodes() {
+            true => stated.next().unwrap_or_else(counted),
+            false => self.size() as usize,
+        }
     }
 
     /// Worked out on first need, so that a job that never waits reads no file.
@@ -92,30 +128,59 @@ impl Job {
     pub fn crowding(&self) -> Crowding {
         *self.crowding.get_or_init(|| {
             let launcher = self.launcher().map(Client::as_fd);
-            crowding::assess(self.size() as usize, launcher)
+            crowding::assess(self.ranks_on_machine(), launcher)
         })
     }
 
-    /// The inbox of a process that has met this one, or met one that has.
-    pub fn address_of(&self, process: ProcessId) -> Result<Address> {
-        let rank = process.rank;
-        let client = match self.launcher() {
-            _ if process == self.me => return Ok(self.address),
-            Some(client) if self.shares_node(process) => client,
-            _ => {
-                return Err(error!(
-                    UnsupportedOperation,
-                    "rank {rank} runs on another machine, and Muster has no network transport; \
-                     start all ranks on one machine"
-                ));
-            }
-        };
-        let text = client.get(&address_key(rank)).map_err(launcher_error)?;
-        text.and_then(|text| Address::parse(&text)).ok_or_else(|| {
+    /// The inbox of a process on this node that has met this one, or met one that has.
+    pub fn inbox_of(&self, process: ProcessId) -> Result<Address> {
+        if process == self.me {
+            return Ok(self.address);
+        }
+        self.look_up(process, &address_key(process.rank), Address::parse)
+    }
+
+    /// Asks the launcher for what `process` has published under `key`.
+    fn look_up<T>(
+        &self,
+        process: ProcessId,
+        key: &str,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Result<T> {
+        let answer = self.launcher().map(|client| client.get(key));
+        let text = answer.transpose().map_err(launcher_error)?.flatten();
+        text.and_then(|text| parse(&text)).ok_or_else(|| {
+            let rank = process.rank;
             error!(
                 Other,
                 "rank {rank} has published no address; link every program of the job with Muster"
             )
         })
+    }
+}
+
+/// The name of this machine, with no look-up, or of the simulated node.
+pub fn processor_name() -> String {
+    if std::env::var_os(SIMULATED_RANKS).is_some()
+        && let Ok(name) = std::env::var("PMI_HOSTNAME")
+    {
+        return name;
+    }
+    let mut name = [0_u8; 256];
+    // SAFETY: the call writes at most the given length, which leaves a final zero.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    let name = std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default();
+    name.to_string_lossy().into_owned()
+}
+
+/// Whether the ranks of this machine cannot all run at once.
+pub(crate) fn is_oversubscribed() -> bool {
+    Job::current().is_some_and(|job| job.crowding() != Crowding::Roomy)
+}
+
+/// Wakes the rank that has published `bell`.
+pub(crate) fn ring(bell: Bell) {
+    if let Some(job) = Job::current() {
+        job.doorbell().ring(bell);
     }
 }

@@ -51,9 +51,7 @@ impl World {
         let steps = [
             self.alone.retire(),
             self.everyone.retire(),
-            session
-                .meet(self.everyone.group(), "muster-finalize")
-                .map(drop),
+            (session.runtime()).and_then(|runtime| runtime.synchronize(self.everyone.group())),
             session.finalize(),
         ];
         steps.into_iter().collect()

@@ -96,7 +96,7 @@ fn a_full_inbox_refuses_and_later_rings_the_sender() {
     for _ in 0..SLOTS / 4 {
         inbox.pop(&doorbell);
     }
-    assert!(sender.sleep(None, Some(Duration::from_secs(30))));
+    assert!(sender.sleep([None; 2], Duration::from_secs(30)));
 }
 
 #[test]

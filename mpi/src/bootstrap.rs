@@ -1,0 +1,206 @@
+//! How the members of a group, and only they, come to reach each other.
+//!
+//! 1. The members of each node meet in a PMI barrier that stays on that node. After it they find
+//!    each other's inboxes. For a group on one node, that is all.
+//! 2. They give their network addresses to the node's first member, its *root*.
+//! 3. The roots meet in a PMI barrier, and gather and spread all addresses over a binomial tree.
+//!    So the launcher answers one look-up per root, however many ranks there are.
+//! 4. Each root spreads the addresses on its node.
+//!
+//! A group that meets again under one tag has its addresses already, and needs only a barrier. So does any group
+//! under a launcher without group barriers, whose one barrier publishes every address.
+
+use std::os::fd::AsFd;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use muster_net::{Config, InterfaceFilter, Tcp};
+use muster_pmi_client::{Client, Members};
+use muster_settings::{INTERFACE, NETWORK_TIMEOUT, Settings};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::job::{Job, Records, launcher_error};
+use crate::{
+    Channel, ContextId, Group, RecvBuffer, Result, SendBuffer, SendMode, engine, error, lock,
+    progress,
+};
+
+/// How often each group has met under each tag.
+static MEETINGS: Mutex<Option<FxHashMap<ContextId, u64>>> = Mutex::new(None);
+
+/// Returns an id that is new, and the same for all members.
+pub(crate) fn meet(job: &Job, group: &Group, tag: &str) -> Result<ContextId> {
+    let (id, count) = {
+        let place = ContextId::from_bits(job.me().world.0).derive((group, tag));
+        let mut meetings = lock(&MEETINGS);
+        let count = meetings.get_or_insert_default().entry(place).or_default();
+        *count += 1;
+        (place.derive(*count), *count)
+    };
+    let Some(client) = job.launcher().filter(|_| group.size() > 1) else {
+        return Ok(id);
+    };
+    // Even a group on one node needs an address: it may be joined to others later.
+    let own_address = job.spans_nodes().then(|| start_network(job)).transpose()?;
+    match own_address {
+        Some(own) if count == 1 && client.supports_groups() => {
+            exchange_addresses(job, client, group, id, own)?
+        }
+        _ => barrier(client, group, id)?,
+    }
+    Ok(id)
+}
+
+/// Waits for the members, with no exchange of addresses.
+pub(crate) fn synchronize(job: &Job, group: &Group) -> Result<()> {
+    match job.launcher().filter(|_| group.size() > 1) {
+        Some(client) => barrier(client, group, ContextId::from_bits(0)),
+        None => Ok(()),
+    }
+}
+
+fn start_network(job: &Job) -> Result<Records> {
+    static STARTING: Mutex<()> = Mutex::new(());
+    let _one_at_a_time = lock(&STARTING);
+    if let Some(own) = job.own_network_address() {
+        return Ok(own);
+    }
+    let settings = Settings::from_variables(std::env::vars_os()).map_err(launcher_error)?;
+    let timeout = settings
+        .duration(&NETWORK_TIMEOUT)
+        .filter(|limit| !limit.is_zero());
+    let config = Config {
+        me: engine::identity(job.me()),
+        interfaces: InterfaceFilter::new(settings.text(&INTERFACE).unwrap_or_default()),
+        timeout: timeout.unwrap_or(Duration::from_secs(u32::MAX.into())),
+    };
+    let transport =
+        Tcp::listen(config).map_err(|cause| error!(Other, "cannot start the network: {cause}"))?;
+    let own = job.publish_network(&transport)?;
+    engine::with(|engine| engine.attach_network(Box::new(transport)));
+    Ok(own)
+}
+
+fn exchange_addresses(
+    job: &Job,
+    client: &Client,
+    group: &Group,
+    id: ContextId,
+    own: Records,
+) -> Result<()> {
+    let locals = Group::from_processes(group.iter().filter(|process| job.shares_node(*process)));
+    let node = Tree::meet(job, client, &locals, id.derive("node"))?;
+    if locals.size() == group.size() {
+        return Ok(());
+    }
+    let mut records = node.gather(own)?;
+    if node.is_root() {
+        let mut seen = FxHashSet::default();
+        let roots = group
+            .iter()
+            .filter(|process| seen.insert(job.node_of(process.rank)));
+        let roots = Tree::meet(
+            job,
+            client,
+            &Group::from_processes(roots),
+            id.derive("roots"),
+        )?;
+        records = roots.spread(roots.gather(records.compacted())?)?;
+    }
+    job.learn(&node.spread(records)?);
+    Ok(())
+}
+
+/// A binomial tree over a channel of its own, rooted at rank 0.
+struct Tree(Channel);
+
+impl Tree {
+    fn meet(job: &Job, client: &Client, group: &Group, id: ContextId) -> Result<Self> {
+        if group.size() > 1 {
+            barrier(client, group, id)?;
+        }
+        let rank = group.rank_of(job.me());
+        let rank = rank.ok_or_else(|| error!(Group, "this process is not in the group"))?;
+        Channel::open(id, rank, group.clone()).map(Self)
+    }
+
+    fn is_root(&self) -> bool {
+        self.0.rank() == 0
+    }
+
+    fn parent(&self) -> Option<i32> {
+        let rank = self.0.rank() as i32;
+        (rank > 0).then(|| rank & (rank - 1))
+    }
+
+    /// Those with the smallest subtrees first.
+    fn children(&self) -> impl DoubleEndedIterator<Item = i32> {
+        let (rank, size) = (self.0.rank(), self.0.size());
+        let children = (0..rank.trailing_zeros().min(31)).map(move |level| rank + (1 << level));
+        children
+            .filter(move |child| *child < size)
+            .map(|child| child as i32)
+    }
+
+    fn send(&self, to: i32, records: &Records) -> Result<()> {
+        self.0.send(
+            &SendBuffer::from_bytes(&records.0),
+            to,
+            0,
+            SendMode::Standard,
+        )
+    }
+
+    fn receive(&self, from: i32) -> Result<Records> {
+        let message = self.0.mprobe(from, 0)?;
+        let mut bytes = vec![0; message.status().bytes];
+        message
+            .recv(&mut RecvBuffer::from_bytes(&mut bytes))
+            .into_result()?;
+        Ok(Records(bytes))
+    }
+
+    /// Returns the records of this rank's subtree.
+    fn gather(&self, mut records: Records) -> Result<Records> {
+        for child in self.children() {
+            records.0.extend(self.receive(child)?.0);
+        }
+        if let Some(parent) = self.parent() {
+            self.send(parent, &records)?;
+        }
+        Ok(records)
+    }
+
+    /// Returns the root's records.
+    fn spread(&self, mut records: Records) -> Result<Records> {
+        if let Some(parent) = self.parent() {
+            records = self.receive(parent)?;
+        }
+        for child in self.children().rev() {
+            self.send(child, &records)?;
+        }
+        Ok(records)
+    }
+}
+
+fn barrier(client: &Client, group: &Group, id: ContextId) -> Result<()> {
+    let ranks: Vec<u32>;
+    let members = if group.size() == client.size() as usize {
+        Members::World
+    } else {
+        ranks = group.iter().map(|process| process.rank).collect();
+        Members::Ranks(&ranks)
+    };
+    let tag = format!("{:x}", id.to_bits());
+    let ticket = client
+        .start_barrier(members, Some(&tag))
+        .map_err(launcher_error)?;
+    let mut outcome = Ok(false);
+    progress::wait_for_input(client.as_fd(), || {
+        if matches!(outcome, Ok(false)) {
+            outcome = client.test_barrier(&ticket);
+        }
+        !matches!(outcome, Ok(false))
+    });
+    outcome.map(drop).map_err(launcher_error)
+}
