@@ -5,7 +5,7 @@ use crate::{Result, error};
 /// Replaces the zeros in `dims` so that the product is `processes`.
 ///
 /// The new extents do not increase, and the largest exceeds the smallest by as little as possible.
-/// Among such choices the earlier extents are the smallest.
+/// Among such choices the smallest extent is as large as possible, then the next smallest.
 pub fn balance_dimensions(processes: i32, dims: &mut [i32]) -> Result<()> {
     if processes < 1 {
         return Err(error!(Arg, "a grid cannot have {processes} processes"));
@@ -64,14 +64,20 @@ impl Search<'_> {
     fn extend(&mut self, rest: u64, places: u32) {
         let largest = self.chosen.first().copied().unwrap_or(1);
         let previous = self.chosen.last().copied().unwrap_or(rest);
-        // To beat the best so far, every factor has to be at least this.
-        let needed = (largest + 1).saturating_sub(self.best_spread);
+        // To match the best so far, every factor has to be at least this.
+        let needed = largest.saturating_sub(self.best_spread);
         if previous < needed || needed.saturating_pow(places) > rest {
             return;
         }
         if rest == 1 {
-            self.best_spread = largest - if places == 0 { previous } else { 1 };
-            self.best.clone_from(&self.chosen);
+            let spread = largest - if places == 0 { previous } else { 1 };
+            // A shorter list has more ones, which are the smallest extents.
+            let longer = self.chosen.len().cmp(&self.best.len());
+            let fuller = longer.then_with(|| self.chosen.iter().rev().cmp(self.best.iter().rev()));
+            if spread < self.best_spread || spread == self.best_spread && fuller.is_gt() {
+                self.best_spread = spread;
+                self.best.clone_from(&self.chosen);
+            }
             return;
         }
         for &factor in self.divisors {
@@ -114,7 +120,10 @@ mod tests {
         for processes in 1..=1000 {
             for places in 1..=5 {
                 let all = all_factorings(processes, places, processes).into_iter();
-                let best = all.min_by_key(|dims| (dims[0] - dims[places - 1], dims.clone()));
+                let best = all.min_by_key(|dims| {
+                    let rising: Vec<_> = dims.iter().rev().copied().collect();
+                    (dims[0] - rising[0], std::cmp::Reverse(rising))
+                });
                 assert_eq!(balanced(processes, &vec![0; places]).ok(), best);
             }
         }
@@ -130,6 +139,7 @@ mod tests {
     #[test]
     fn handles_the_largest_inputs() {
         assert_eq!(balanced(i32::MAX, &[0, 0]).unwrap(), [i32::MAX, 1]);
+        assert_eq!(balanced(5040, &[0; 3]).unwrap(), [21, 16, 15]);
         assert_eq!(balanced(1 << 30, &[0; 3]).unwrap(), [1024; 3]);
         // No `int` has more divisors than this one.
         let dims = balanced(2_095_133_040, &[0; 1000]).unwrap();
