@@ -48,8 +48,48 @@ impl OnNode {
         }))
     }
 
-    /// Carries out the call, or gives `None`, as all ranks then do, if it needs messages.
+    /// A few plain numbers between two ranks, where instructions cost as much as the exchange does.
+    /// After `None`, the call has not counted and `try_run` can take it.
     #[inline(always)]
+    pub(super) fn try_allreduce_pair(
+        &self,
+        team: &Team,
+        data: &mut Operands<'_>,
+    ) -> Option<Result<()>> {
+        let (send, recv) = (data.send.contiguous()?, data.recv.contiguous()?);
+        let (kernel, len) = (data.reducer.kernel()?, data.send.len());
+        if len > Board::LONGEST_SWAP || len != data.recv.len() || team.peers() != 2 {
+            return None;
+        }
+        let is_left = team.rank() == 0;
+        // SAFETY: `send` is `len` readable bytes, and so is the post, which is other memory.
+        let fill =
+            move |post: &mut [u8]| unsafe { send.copy_to_nonoverlapping(post.as_mut_ptr(), len) };
+        let take = move |post: &[u8]| {
+            let other = post.as_ptr();
+            let (left, right) = if is_left {
+                (send, other)
+            } else {
+                (other, send)
+            };
+            // SAFETY: all are `len` bytes of whole elements; `recv` is `send` or lies apart from it.
+            unsafe { kernel.run(left, right, recv, len) }
+        };
+        self.0.with(
+            #[inline(always)]
+            move |state| {
+                Some(
+                    state
+                        .board_for_call()?
+                        .swap(len, fill, take)
+                        .map_err(mismatch),
+                )
+            },
+        )
+    }
+
+    /// Carries out the call, or gives `None`, as all ranks then do, if it needs messages.
+    #[inline]
     pub(super) fn try_run(&self, team: &Team, call: &mut Collective<'_>) -> Option<Result<()>> {
         use Collective::*;
         match call {
@@ -122,17 +162,22 @@ impl OnNode {
             {
                 return Some(Err(error));
             }
-            let board = state.board.as_mut()?;
-            state.calls = state.calls.wrapping_add(1);
-            if state.calls.is_multiple_of(CALLS_PER_POLL) {
-                progress::poll();
-            }
-            Some(body(&mut board.0))
+            state.board_for_call().map(body)
         })
     }
 }
 
 impl State {
+    #[inline(always)]
+    fn board_for_call(&mut self) -> Option<&mut Board> {
+        let board = self.board.as_mut()?;
+        self.calls = self.calls.wrapping_add(1);
+        if self.calls.is_multiple_of(CALLS_PER_POLL) {
+            progress::poll();
+        }
+        Some(&mut board.0)
+    }
+
     #[inline(never)]
     fn count_towards_board(&mut self, team: &Team) -> Result<()> {
         self.calls = self.calls.saturating_add(1);

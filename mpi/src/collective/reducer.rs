@@ -24,15 +24,24 @@ struct UserReducer {
 
 impl Reducer {
     /// Prepares for operands like `data`. Nothing can fail afterwards, when others depend on it.
-    #[inline]
+    #[inline(always)]
     pub fn new(op: &Op, data: &SendBuffer<'_>) -> Result<Self> {
         match op.kernel(data.datatype()) {
             Some(kernel) => Ok(Self(Kind::Predefined(kernel))),
             None => Ok(Self(Kind::User(UserReducer::new(
-                op,
-                data.datatype(),
+                op.clone(),
+                data.datatype().clone(),
                 data.count(),
             )?))),
+        }
+    }
+
+    /// The loop of a predefined operation.
+    #[inline(always)]
+    pub(super) fn kernel(&self) -> Option<Kernel> {
+        match self.0 {
+            Kind::Predefined(kernel) => Some(kernel),
+            Kind::User(_) => None,
         }
     }
 
@@ -58,18 +67,19 @@ impl Reducer {
 
 impl UserReducer {
     #[inline(never)]
-    fn new(op: &Op, datatype: &Datatype, count: usize) -> Result<Box<Self>> {
-        op.check(datatype)?;
+    fn new(op: Op, datatype: Datatype, count: usize) -> Result<Box<Self>> {
+        op.check(&datatype)?;
         let is_packed = datatype.is_contiguous(2) && datatype.true_lower_bound() == 0;
         let batch = count.min(BATCH_LEN.div_ceil(datatype.size().max(1)));
         let room = || Scratch::new(batch, datatype.clone());
+        let unpacked = match is_packed {
+            true => None,
+            false => Some(RefCell::new([room()?, room()?])),
+        };
         Ok(Box::new(Self {
-            op: op.clone(),
-            datatype: datatype.clone(),
-            unpacked: match is_packed {
-                true => None,
-                false => Some(RefCell::new([room()?, room()?])),
-            },
+            op,
+            datatype,
+            unpacked,
         }))
     }
 

@@ -91,9 +91,22 @@ impl Team {
     }
 
     /// Carries out a blocking collective.
-    // Inlined so that the caller, who knows the variant, goes straight to its code.
+    // Inlined, so that the arguments of the shortest allreduce stay in registers.
     #[inline(always)]
-    pub fn run(&self, mut call: Collective<'_>) -> Result<()> {
+    pub fn run(&self, call: Collective<'_>) -> Result<()> {
+        match (call, &self.kind) {
+            (Collective::Allreduce(mut data), Kind::Intra(on_node)) => {
+                match on_node.try_allreduce_pair(self, &mut data) {
+                    Some(outcome) => outcome,
+                    None => self.run_any(Collective::Allreduce(data)),
+                }
+            }
+            (call, _) => self.run_any(call),
+        }
+    }
+
+    #[inline(never)]
+    fn run_any(&self, mut call: Collective<'_>) -> Result<()> {
         if let Kind::Intra(on_node) = &self.kind
             && let Some(outcome) = on_node.try_run(self, &mut call)
         {

@@ -37,6 +37,27 @@ impl Board {
         self.reduce_together(len, true, data)
     }
 
+    /// The most bytes that [`Board::swap`] takes.
+    pub const LONGEST_SWAP: usize = NOTE_LEN;
+
+    /// The allreduce of two ranks, stripped for latency: `fill` posts this rank's operand, and
+    /// `take` gets the other's. That rank may call [`Board::allreduce`] instead.
+    #[inline(always)]
+    pub fn swap(
+        &mut self,
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+        take: impl FnOnce(&[u8]),
+    ) -> Result<(), Mismatch> {
+        let rounds = &self.rounds;
+        assert!(rounds.ranks() == 2 && len <= Self::LONGEST_SWAP);
+        rounds.post(len, len, fill);
+        rounds.meet(len)?;
+        take(rounds.posted(rounds.me() ^ 1, len));
+        rounds.finish();
+        Ok(())
+    }
+
     /// Reduces `len` bytes of every rank, for `root`.
     #[inline]
     pub fn reduce(
@@ -198,7 +219,7 @@ impl<'a, R: Reduction> Operands<'a, R> {
     }
 
     /// This rank's own comes from its buffer if it can, as readers may have taken the post's lines.
-    #[inline]
+    #[inline(always)]
     fn at(&self, seat: usize, offset: usize, len: usize) -> &'a [u8] {
         let piece = match self.data.operand() {
             Some(operand) if seat == self.rounds.me() => &operand[self.piece.start..],
@@ -208,7 +229,7 @@ impl<'a, R: Reduction> Operands<'a, R> {
     }
 
     /// Fills `result` with the reduction of the posts at `seats`, from `offset` on.
-    #[inline]
+    #[inline(always)]
     fn fold(&self, seats: Range<usize>, offset: usize, result: &mut [u8], spare: &mut [u8]) {
         let len = result.len();
         let operand = |index| self.at(seats.start + index, offset, len);

@@ -49,7 +49,7 @@ impl Rounds {
     }
 
     /// Posts `len` bytes of a collective whose whole length is `total`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn post(&self, total: usize, len: usize, fill: impl FnOnce(&mut [u8])) {
         self.post_at(self.me, self.current.get(), total, len, fill);
     }
@@ -60,7 +60,7 @@ impl Rounds {
     }
 
     /// Waits for the post at `seat`, and gives the total that came with it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn await_post(&self, seat: usize) -> usize {
         let round = self.current.get();
         let note = self.note(seat, round);
@@ -70,7 +70,7 @@ impl Rounds {
     }
 
     /// The post at `seat`, which this rank has awaited, or met. `len` is the poster's.
-    #[inline]
+    #[inline(always)]
     pub(super) fn posted(&self, seat: usize, len: usize) -> &[u8] {
         let round = self.current.get();
         // SAFETY: the post is complete, and stays until this rank is done with the round.
@@ -84,7 +84,7 @@ impl Rounds {
     }
 
     /// Waits until all ranks have posted. All of them fail if their totals differ.
-    #[inline]
+    #[inline(always)]
     pub(super) fn meet(&self, total: usize) -> Result<(), Mismatch> {
         self.meet_merging(total, 0, |_, _| ()).map(drop)
     }
@@ -94,7 +94,7 @@ impl Rounds {
     /// Many ranks meet in a tree. The last child to arrive at a node merges the children's posts
     /// into one of `len` bytes and carries it upwards. So no line has more than `FAN_IN` writers,
     /// and nobody has to be scheduled again before the top is reached.
-    #[inline]
+    #[inline(always)]
     pub(super) fn meet_merging(
         &self,
         total: usize,
@@ -119,7 +119,7 @@ impl Rounds {
     }
 
     /// Ends the round: this rank reads no more of its posts.
-    #[inline]
+    #[inline(always)]
     pub(super) fn finish(&self) {
         let done = self.current.get() + 1;
         self.current.set(done);
@@ -133,7 +133,7 @@ impl Rounds {
         &self.table.seat(seat).notes[round as usize % NOTES]
     }
 
-    #[inline]
+    #[inline(always)]
     fn post_at(
         &self,
         seat: usize,
@@ -219,7 +219,7 @@ impl Rounds {
     }
 
     /// Waits until a change to `seat` makes `ready` true.
-    #[inline]
+    #[inline(always)]
     fn wait(&self, seat: usize, mut ready: impl FnMut() -> bool) {
         if !ready() {
             self.wait_long(seat, &mut ready);

@@ -105,6 +105,23 @@ fn reductions_keep_the_order_of_the_binomial_tree() {
 }
 
 #[test]
+fn a_swap_meets_an_allreduce() {
+    let (ranks, crowded) = (2, false);
+    run(Shape { ranks, crowded }, |board, rank| {
+        let mut data = operand(rank, 24);
+        if rank == 0 {
+            let fill = |post: &mut [u8]| data.read(0, post);
+            board
+                .swap(24, fill, |other| assert_eq!(other, pattern(1, 24)))
+                .unwrap();
+        } else {
+            board.allreduce(24, &mut data).unwrap();
+            assert_eq!(data.bytes, reduced(0..2, 24));
+        }
+    });
+}
+
+#[test]
 fn allgather_and_alltoall_deliver_every_block() {
     for (shape, len) in cases() {
         let ranks = shape.ranks;

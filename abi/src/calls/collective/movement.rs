@@ -10,12 +10,10 @@ use super::{Role, aliased, launch};
 use crate::args::{Array, Buffer, Form, Integers};
 use crate::c::MPI_Datatype;
 
-#[inline(always)]
 pub(crate) fn barrier(comm: &Communicator, form: Form) -> Result<()> {
     launch(comm.team(), Collective::Barrier, form)
 }
 
-#[inline(always)]
 pub(crate) fn bcast(buffer: Buffer, root: i32, comm: &Communicator, form: Form) -> Result<()> {
     let team = comm.team();
     match Role::new(team, root)? {
