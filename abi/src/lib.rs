@@ -43,15 +43,15 @@
 //!
 //! # Adding a kind of object
 //!
-//! Implement [`handle::Objects`] for its marker in `c::kind`, in a file under `kinds`.
+//! Implement `handle::Objects` for its marker in `c::kind`, in a file under `kinds`.
 
-pub mod args;
-pub mod c;
+mod args;
+mod c;
 mod calls;
 mod entry_points;
-pub mod failure;
-pub mod handle;
+mod failure;
+mod handle;
 mod keyvals;
 mod kinds;
 mod panic;
-pub mod request;
+mod request;

@@ -151,7 +151,6 @@ impl<T> FromC<(*mut T, usize)> for Option<OutArray<T>> {
     }
 }
 
-#[expect(clippy::len_without_is_empty, reason = "no call asks")]
 impl<T: Copy> OutArray<T> {
     #[inline]
     pub fn len(self) -> usize {

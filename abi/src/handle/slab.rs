@@ -35,7 +35,6 @@ struct Slot<K, T> {
 }
 
 impl<K: Kind, T> Slab<K, T> {
-    #[expect(clippy::new_without_default, reason = "slabs are statics")]
     pub const fn new() -> Self {
         Self {
             slots: Vec::new(),

@@ -69,7 +69,6 @@ fn locate(index: usize) -> (usize, usize) {
 }
 
 impl<K: Objects> Table<K> {
-    #[expect(clippy::new_without_default, reason = "tables are statics")]
     pub const fn new() -> Self {
         Self {
             reserved: [const { Slot::new() }; RESERVED],
