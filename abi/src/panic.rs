@@ -33,12 +33,13 @@ fn innermost_call() -> Option<String> {
         .find_map(|&address| call_at(address))
 }
 
+/// A return address may lie just past the end of its function, so this looks one byte earlier.
 fn call_at(address: *mut c_void) -> Option<String> {
     // SAFETY: `Dl_info` is all pointers, which may be null. `dladdr` takes any address, and gives
     // either no name or a C string that lasts as long as the library that it is in.
     let symbol = unsafe {
         let mut found: libc::Dl_info = mem::zeroed();
-        libc::dladdr(address, &mut found);
+        libc::dladdr(address.wrapping_byte_sub(1), &mut found);
         (!found.dli_sname.is_null()).then(|| CStr::from_ptr(found.dli_sname))?
     };
     let name = symbol.to_str().ok()?.trim_start_matches('P');

@@ -70,16 +70,23 @@ impl Request {
     }
 
     /// The status, once the operation is over.
-    #[inline]
+    #[inline(always)]
     pub fn status(&mut self) -> Option<&Status> {
         if let State::Pending(id) = self.0 {
-            self.0 = State::Done(engine::with(|engine| engine.collect(id))?);
+            self.collect(id);
         }
         match &self.0 {
             State::Done(status) => Some(status),
             State::Sent(_) | State::Buffered(_) => Some(&NOTHING_RECEIVED),
             State::Pending(_) => None,
             State::Task(outcome) => outcome.get(),
+        }
+    }
+
+    #[inline(never)]
+    fn collect(&mut self, id: OperationId) {
+        if let Some(status) = engine::with(|engine| engine.collect(id)) {
+            self.0 = State::Done(status);
         }
     }
 

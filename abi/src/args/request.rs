@@ -54,12 +54,18 @@ impl FromC<*mut MPI_Status> for OutStatus {
 }
 
 impl OutStatus {
+    /// Writes all but the error field.
+    #[inline(always)]
+    pub fn describe(self, status: &Status) {
+        if let Some(out) = self.0 {
+            out.update(|out| out.describe(status));
+        }
+    }
+
     /// Writes all but the error field, and returns the status's error instead.
     #[inline(always)]
     pub fn set(self, status: Status) -> Result<()> {
-        if let Some(out) = self.0 {
-            out.update(|out| out.describe(&status));
-        }
+        self.describe(&status);
         status.error.map_or(Ok(()), Err)
     }
 

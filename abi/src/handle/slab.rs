@@ -61,14 +61,11 @@ impl<K: Kind, T> Slab<K, T> {
         Ok(())
     }
 
-    /// Takes the value, unless there is no room: dropping it is then left to the caller, who can
-    /// do that without holding the slab.
     #[inline(always)]
-    pub fn insert(&mut self, value: &mut Option<T>, origin: Origin) -> Result<Handle<K>> {
+    pub fn insert(&mut self, value: T, origin: Origin) -> Result<Handle<K>> {
         let slot = self.vacant_slot()?;
-        let entry = value.take().map(|value| (value, origin));
         // The slot is empty, which the compiler cannot know.
-        std::mem::forget(std::mem::replace(&mut slot.entry, entry));
+        std::mem::forget(slot.entry.replace((value, origin)));
         let handle = slot.handle;
         self.vacant = slot.next_vacant;
         Ok(handle)
@@ -81,17 +78,32 @@ impl<K: Kind, T> Slab<K, T> {
         entry.ok_or_else(|| handle.invalid())
     }
 
+    /// Ends the handle if `empty` empties its entry, which it can do without moving it.
     #[inline(always)]
-    pub fn remove(&mut self, handle: Handle<K>) -> Result<(T, Origin)> {
-        if let Some(slot) = self.slots.get_mut(handle.index())
-            && slot.handle == handle
-            && let Some(entry) = slot.entry.take()
-        {
-            slot.handle = handle.successor();
-            slot.next_vacant = std::mem::replace(&mut self.vacant, handle.index() as u32);
-            return Ok(entry);
+    pub fn remove_if(
+        &mut self,
+        handle: Handle<K>,
+        empty: impl FnOnce(&mut Option<(T, Origin)>),
+    ) -> bool {
+        let Some(slot) = self.slots.get_mut(handle.index()) else {
+            return false;
+        };
+        if slot.handle != handle || slot.entry.is_none() {
+            return false;
         }
-        Err(handle.invalid())
+        empty(&mut slot.entry);
+        if slot.entry.is_some() {
+            return false;
+        }
+        slot.handle = handle.successor();
+        slot.next_vacant = std::mem::replace(&mut self.vacant, handle.index() as u32);
+        true
+    }
+
+    pub fn remove(&mut self, handle: Handle<K>) -> Result<(T, Origin)> {
+        let mut removed = None;
+        self.remove_if(handle, |entry| removed = entry.take());
+        removed.ok_or_else(|| handle.invalid())
     }
 
     /// Lets the entries of a communicator keep it, because its handle is about to end.

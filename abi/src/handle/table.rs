@@ -275,3 +275,54 @@ impl<K: Objects> Drop for Pinned<K> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::c::kind::Win;
+
+    impl Objects for Win {
+        type Object = Arc<usize>;
+
+        fn table() -> &'static Table<Self> {
+            static TABLE: Table<Win> = Table::new();
+            &TABLE
+        }
+
+        fn identity(object: &Arc<usize>) -> Option<usize> {
+            Some(Arc::as_ptr(object).addr())
+        }
+    }
+
+    #[test]
+    fn an_object_outlives_its_handle_while_a_call_holds_it() {
+        let object = Arc::new(7);
+        let handle = Handle::<Win>::create(object.clone()).unwrap();
+        let held = handle.get().unwrap();
+        handle.free().unwrap();
+        assert!(handle.get().is_err());
+        assert_eq!((**held, Arc::strong_count(&object)), (7, 2));
+        drop(held);
+        assert_eq!(Arc::strong_count(&object), 1);
+    }
+
+    #[test]
+    fn threads_that_come_and_go_each_find_their_own_objects() {
+        let shared = Arc::new(usize::MAX);
+        let churn = || {
+            for value in 0..2000 {
+                let own = Handle::<Win>::create(Arc::new(value)).unwrap();
+                let common = Handle::<Win>::create(shared.clone()).unwrap();
+                assert!(Handle::of(&shared) == Some(common));
+                assert_eq!(**own.get().unwrap(), value);
+                assert_eq!(**common.get().unwrap(), usize::MAX);
+                own.free().unwrap();
+                common.free().unwrap();
+            }
+        };
+        std::thread::scope(|scope| [(); 4].map(|()| drop(scope.spawn(churn))));
+        assert_eq!(Arc::strong_count(&shared), 1);
+    }
+}

@@ -7,7 +7,7 @@ mod generalized;
 
 use muster::{Communicator, Exclusive, PersistentRequest, Request, Result, Status, error};
 
-use crate::args::Out;
+use crate::args::{Out, OutStatus};
 use crate::c::{MPI_Comm, MPI_Request, kind};
 use crate::handle::{Origin, Slab};
 pub use generalized::{Callbacks, complete_generalized};
@@ -76,8 +76,10 @@ impl Operation {
 
 #[inline(always)]
 pub fn create(operation: Operation, origin: Origin) -> Result<MPI_Request> {
-    let mut operation = Some(operation);
-    REQUESTS.with(|requests| requests.insert(&mut operation, origin))
+    REQUESTS.with(
+        #[inline(always)]
+        move |requests| requests.insert(operation, origin),
+    )
 }
 
 #[inline]
@@ -88,8 +90,31 @@ pub fn state(handle: MPI_Request) -> Result<State> {
     REQUESTS.with(|requests| Ok(requests.get(handle)?.0.state()))
 }
 
-/// Ends a request, unless it is pending. The handle becomes null unless it is persistent.
+/// The short way through [`finish`], for a nonblocking operation that has succeeded. Says whether
+/// the request was one; if not, nothing has changed.
 #[inline(always)]
+pub fn finish_ordinary(request: Out<MPI_Request>, status: OutStatus) -> bool {
+    REQUESTS.with(
+        #[inline(always)]
+        |requests| {
+            requests.remove_if(
+                request.get(),
+                #[inline(always)]
+                |entry| {
+                    if let Some((Operation::Once(once), Origin::Handle(_))) = entry
+                        && let Some(found @ Status { error: None, .. }) = once.status()
+                    {
+                        status.describe(found);
+                        request.set(MPI_Request::NULL);
+                        *entry = None;
+                    }
+                },
+            )
+        },
+    )
+}
+
+/// Ends a request, unless it is pending. The handle becomes null unless it is persistent.
 pub fn finish(request: Out<MPI_Request>) -> Result<Option<Outcome>> {
     let handle = request.get();
     if handle.is_null() {

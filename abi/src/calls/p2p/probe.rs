@@ -61,7 +61,7 @@ fn hand_out(
     message.set(if found.is_of_nobody() {
         MPI_MESSAGE_NO_PROC
     } else {
-        MESSAGES.with(|messages| messages.insert(&mut Some(found), Origin::Handle(comm)))?
+        MESSAGES.with(|messages| messages.insert(found, Origin::Handle(comm)))?
     });
     Ok(())
 }

@@ -22,18 +22,23 @@ fn report(outcome: Outcome, status: OutStatus) -> Result<(), Failure> {
     (status.set(found)).map_err(|error| Failure::on(outcome.origin, error))
 }
 
+/// Waits for a request and reports it. The outer error is that of a bad handle, the inner one the
+/// operation's.
 #[inline(always)]
-fn wait_for(request: Out<MPI_Request>) -> Result<Outcome> {
+fn wait_for(request: Out<MPI_Request>, status: OutStatus) -> Result<Result<(), Failure>> {
     #[inline(never)]
-    fn wait_while_pending(handle: MPI_Request) {
-        progress::wait_until(|| !matches!(request::state(handle), Ok(State::Pending)));
-    }
-    loop {
-        match request::finish(request)? {
-            Some(outcome) => return Ok(outcome),
-            None => wait_while_pending(request.get()),
+    fn wait_longer(request: Out<MPI_Request>, status: OutStatus) -> Result<Result<(), Failure>> {
+        progress::wait_until(|| !matches!(request::state(request.get()), Ok(State::Pending)));
+        if request::finish_ordinary(request, status) {
+            return Ok(Ok(()));
         }
+        let outcome = request::finish(request)?;
+        Ok(report(outcome.unwrap_or(Outcome::INACTIVE), status))
     }
+    if request::finish_ordinary(request, status) {
+        return Ok(Ok(()));
+    }
+    wait_longer(request, status)
 }
 
 /// Looks, and if that finds nothing, makes progress and looks again.
@@ -48,7 +53,7 @@ fn look_twice<T>(mut look: impl FnMut() -> Result<Option<T>>) -> Result<Option<T
 
 #[inline(always)]
 pub(crate) fn wait(request: Out<MPI_Request>, status: OutStatus) -> Result<(), Failure> {
-    report(wait_for(request)?, status)
+    wait_for(request, status)?
 }
 
 pub(crate) fn test(

@@ -58,12 +58,16 @@ impl Reports {
         OutStatus(self.statuses.map(|statuses| statuses.at(place)))
     }
 
-    #[inline(always)]
     fn add(&mut self, index: usize, outcome: Outcome) {
-        let status = self.status(self.count);
-        match report(outcome, status) {
+        self.add_result(index, report(outcome, self.status(self.count)));
+    }
+
+    /// Takes note of a request whose status has been written.
+    #[inline(always)]
+    fn add_result(&mut self, index: usize, result: Result<(), Failure>) {
+        match result {
             Ok(()) if self.first_failure.is_none() => {}
-            Ok(()) => status.set_error_code(MPI_SUCCESS),
+            Ok(()) => self.status(self.count).set_error_code(MPI_SUCCESS),
             Err(failure) => self.add_failure(index, failure),
         }
         self.count += 1;
@@ -117,7 +121,8 @@ pub(crate) fn waitall(
 ) -> Result<(), Failure> {
     let mut reports = Reports::new(array_of_statuses);
     for index in 0..array_of_requests.len() {
-        reports.add(index, wait_for(array_of_requests.at(index))?);
+        let result = wait_for(array_of_requests.at(index), reports.status(index))?;
+        reports.add_result(index, result);
     }
     reports.into_result()
 }
