@@ -66,11 +66,7 @@ impl Client {
     /// Checks a set of members, and spells it as every other member will.
     pub(crate) fn scope_of(&self, ranks: RankSet) -> Result<Scope> {
         let (rank, size) = (self.rank(), self.size());
-        if let Some(last) = ranks.last().filter(|&last| last >= size) {
-            return Err(Error::InvalidArgument(format!(
-                "a job of size {size} has no rank {last}"
-            )));
-        }
+        ranks.last().map_or(Ok(()), |last| self.check_rank(last))?;
         if !ranks.contains(rank) {
             return Err(Error::InvalidArgument(format!(
                 "the members leave out the caller, rank {rank}"

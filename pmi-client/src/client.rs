@@ -3,7 +3,10 @@
 use std::net::TcpStream;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use muster_pmi_wire::{NodeMap, RESERVED_KEY_PREFIX, Reply, Request, Spawn, is_phrase, is_word};
+use muster_pmi_wire::{
+    NodeMap, PROCESS_SETS_KEY, ProcessSets, RESERVED_KEY_PREFIX, RankSet, Reply, Request, Spawn,
+    WireError, is_phrase, is_word,
+};
 
 use crate::environment::{self, Endpoint};
 use crate::fence::Unfinished;
@@ -14,6 +17,9 @@ use crate::{Error, Limits, Result, TextKind};
 
 /// The most bytes of an abort message that are sent, so that the line fits any server.
 const ABORT_MESSAGE_BYTES: usize = 900;
+
+/// How much of a report goes on one line.
+const REPORT_PIECE_BYTES: usize = 8 << 10;
 
 /// A rank's connection to its launcher. Any thread may call any method at any time.
 #[derive(Debug)]
@@ -127,6 +133,16 @@ impl Client {
     ///
     /// With Muster's server it costs no round trip: it travels with the next request.
     pub fn put(&self, key: &str, value: &str) -> Result<()> {
+        self.store(key, value, false)
+    }
+
+    /// Like [`Client::put`], for a value that is only ever read with [`Client::get_from`]. With Muster's
+    /// server, not even its key leaves the node unasked.
+    pub fn put_unlisted(&self, key: &str, value: &str) -> Result<()> {
+        self.store(key, value, true)
+    }
+
+    fn store(&self, key: &str, value: &str, is_unlisted: bool) -> Result<()> {
         self.check(TextKind::Key, key)?;
         self.check(TextKind::Value, value)?;
         if key.starts_with(RESERVED_KEY_PREFIX) {
@@ -143,6 +159,7 @@ impl Client {
             key,
             value,
             quiet,
+            unlisted: is_unlisted && quiet,
         };
         if quiet {
             return self.link.turn().queue(&request);
@@ -154,10 +171,71 @@ impl Client {
 
     /// Fetches a value. It does not wait for one to be put.
     pub fn get(&self, key: &str) -> Result<Option<String>> {
+        self.fetch(key, None)
+    }
+
+    /// Fetches a value that the rank `owner` has put. Muster's server asks that rank's node, so the
+    /// two need not have been in a barrier together. The key must still be unique in the job.
+    pub fn get_from(&self, owner: u32, key: &str) -> Result<Option<String>> {
+        self.check_rank(owner)?;
+        self.fetch(
+            key,
+            Some(owner).filter(|_| self.job.dialect == Dialect::Muster),
+        )
+    }
+
+    /// The process sets that the launcher defines. Only Muster's has any.
+    pub fn process_sets(&self) -> Result<Vec<(String, RankSet)>> {
+        if self.job.dialect != Dialect::Muster {
+            return Ok(Vec::new());
+        }
+        let text = self.get(PROCESS_SETS_KEY)?.unwrap_or_default();
+        let sets = ProcessSets::parse(&text);
+        Ok(sets
+            .ok_or_else(|| WireError::malformed(&text, "it is no list of process sets"))?
+            .0)
+    }
+
+    /// Hands Muster's launcher one line of text about this rank, in place of any earlier one. It
+    /// travels with the next request. Other launchers are sent nothing.
+    pub fn report(&self, mut text: &str) -> Result<()> {
+        if text.contains(['\n', '\r', '\0']) {
+            return Err(Error::InvalidArgument(
+                "a report must be a single line".into(),
+            ));
+        }
+        let mut turn = self.link.turn();
+        while self.job.dialect == Dialect::Muster && !text.is_empty() {
+            let piece;
+            (piece, text) = text.split_at(text.floor_char_boundary(REPORT_PIECE_BYTES));
+            turn.queue(&Request::Report {
+                is_last: text.is_empty(),
+                piece,
+            })?;
+        }
+        Ok(())
+    }
+
+    /// How many requests this client has made.
+    pub fn requests(&self) -> u64 {
+        self.link.requests()
+    }
+
+    pub(crate) fn check_rank(&self, rank: u32) -> Result<()> {
+        match self.size {
+            size if rank < size => Ok(()),
+            size => Err(Error::InvalidArgument(format!(
+                "a job of size {size} has no rank {rank}"
+            ))),
+        }
+    }
+
+    fn fetch(&self, key: &str, owner: Option<u32>) -> Result<Option<String>> {
         self.check(TextKind::Key, key)?;
         let request = Request::Get {
             kvs_name: self.kvs_name(),
             key,
+            owner,
         };
         self.link.turn().ask(
             &request,

@@ -44,7 +44,7 @@ impl<'a> Process<'a> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FenceOptions {
     /// Asks that the members' puts be on this node when the fence ends, not fetched on demand.
-    /// They can be read after it either way, and every PMI-1 server collects them unasked.
+    /// It is a hint: they can be read after it either way, and each server does as it always does.
     pub collect_data: bool,
     /// How long to wait for the other members before giving [`Error::TimedOut`].
     pub timeout: Option<Duration>,

@@ -78,6 +78,7 @@ pub(crate) fn init(turn: &mut Turn<'_>) -> Result<Job> {
         Request::Get {
             kvs_name: &kvs_name,
             key: PROCESS_MAPPING_KEY,
+            owner: None,
         },
     )?;
     let node_map = turn.reply(pick!(Reply::Get(value) => value.ok().and_then(NodeMap::parse)))?;

@@ -29,4 +29,4 @@ pub use client::Client;
 pub use error::{Error, Result, TextKind};
 pub use fence::{FenceOptions, Process};
 pub use handshake::Limits;
-pub use muster_pmi_wire::{NodeMap, Spawn, SpawnCommand};
+pub use muster_pmi_wire::{NodeMap, RankSet, Spawn, SpawnCommand};

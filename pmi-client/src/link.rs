@@ -1,12 +1,13 @@
 //! One socket, shared by threads.
 //!
-//! Ordinary requests take turns: a [`Turn`] lasts from a request to its reply, which a server gives
-//! at once. A barrier needs a turn only to be sent, and its reply is matched by tag whenever it
+//! Ordinary requests take turns: a [`Turn`] lasts from a request to its reply, which waits for no
+//! other rank. A barrier needs a turn only to be sent, and its reply is matched by tag whenever it
 //! comes. Whichever thread waits first reads the socket for all, and the others sleep until it has.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt::{Display, Write};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
@@ -31,6 +32,7 @@ pub(crate) struct Link {
     outgoing: Mutex<String>,
     incoming: Mutex<Incoming>,
     has_read: Condvar,
+    requests: AtomicU64,
 }
 
 #[derive(Debug)]
@@ -74,7 +76,12 @@ impl Link {
             outgoing: Mutex::default(),
             incoming: Mutex::new(incoming),
             has_read: Condvar::new(),
+            requests: AtomicU64::new(0),
         }
+    }
+
+    pub(crate) fn requests(&self) -> u64 {
+        self.requests.load(Ordering::Relaxed)
     }
 
     pub(crate) fn as_fd(&self) -> BorrowedFd<'_> {
@@ -190,6 +197,7 @@ pub(crate) struct Turn<'a> {
 impl Turn<'_> {
     /// Keeps a request to share a write with the next one.
     pub(crate) fn queue(&mut self, request: &dyn Display) -> Result<()> {
+        self.link.requests.fetch_add(1, Ordering::Relaxed);
         writeln!(self.queued, "{request}").expect("writing to a string cannot fail");
         if self.queued.len() >= QUEUE_BYTES {
             self.flush()

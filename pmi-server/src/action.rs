@@ -1,6 +1,7 @@
 //! What the server asks of the launcher.
 
 use std::collections::VecDeque;
+use std::fmt::Display;
 use std::io::Write;
 
 use muster_pmi_wire::{Reply, WireError};
@@ -69,7 +70,15 @@ pub enum Action {
     Send {
         /// Where to.
         connection: ConnectionId,
-        /// Whole lines.
+        /// Whole replies.
+        bytes: Vec<u8>,
+    },
+    /// Carry these bytes, after any earlier ones, to another agent's
+    /// [`Server::handle_message`](crate::Server::handle_message).
+    Forward {
+        /// The parent or a child.
+        agent: u32,
+        /// At most [`MAX_MESSAGE_BYTES`](crate::MAX_MESSAGE_BYTES).
         bytes: Vec<u8>,
     },
     /// Close a connection that belongs to no rank. The job goes on.
@@ -104,13 +113,17 @@ impl Actions {
     }
 
     pub(crate) fn reply(&mut self, to: ConnectionId, reply: &Reply<'_>) {
+        self.write(to, &format_args!("{reply}\n"));
+    }
+
+    pub(crate) fn write(&mut self, to: ConnectionId, text: &dyn Display) {
         match self.0.back_mut() {
             Some(Action::Send { connection, bytes }) if *connection == to => {
-                writeln!(bytes, "{reply}").expect("writing to a vector cannot fail");
+                write!(bytes, "{text}").expect("writing to a vector cannot fail");
             }
             _ => self.push(Action::Send {
                 connection: to,
-                bytes: format!("{reply}\n").into(),
+                bytes: text.to_string().into(),
             }),
         }
     }

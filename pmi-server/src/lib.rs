@@ -1,4 +1,4 @@
-//! The PMI 1.0, 1.1 and 1.2 server for one node of a job. It owns no socket and reads no clock.
+//! The PMI 1.0, 1.1, 1.2 and 2 server for one node of a job. It owns no socket and reads no clock.
 //!
 //! The launcher tells a [`Server`] what happened through its `handle_*` methods, and after each
 //! does what [`Server::poll_action`] asks:
@@ -18,14 +18,29 @@
 //! assert_eq!(server.poll_action(), Some(Action::Send { connection, bytes }));
 //! ```
 //!
-//! `server` reads lines and dispatches them, `store` keeps values and service names, `barriers`
-//! gathers arrivals, and `action` queues what the launcher must do.
+//! A job on several nodes has a server on each, in the tree that a [`Layout`] describes. The launcher
+//! carries each [`Action::Forward`] to the neighbour's [`Server::handle_message`].
+//!
+//! `server` reads requests and dispatches them, `directory` finds values and service names, `barriers`
+//! gathers arrivals, `message` and `post` are the talk between agents, and `action` queues what the
+//! launcher must do.
 
 mod action;
 mod barriers;
+mod directory;
+mod layout;
+mod message;
+mod post;
+mod reports;
 mod server;
 mod store;
+mod traffic;
 
 pub use action::{Action, ConnectionId, Failure, Stage};
-pub use muster_pmi_wire::{RankSet, WireError};
+pub use barriers::Waits;
+pub use layout::Layout;
+pub use message::GarbledMessage;
+pub use muster_pmi_wire::{NodeMap, RankSet, WireError, check_process_set_name};
+pub use post::MAX_MESSAGE_BYTES;
 pub use server::{Config, Server};
+pub use traffic::Traffic;

@@ -1,4 +1,4 @@
-//! PMI-1 messages and their limits. Nothing here touches a socket or a clock.
+//! PMI messages and their limits. Nothing here touches a socket or a clock.
 //!
 //! Bytes go into a [`LineBuffer`], whose lines parse as a [`Request`] (in a server) or a [`Reply`]
 //! (in a client). Both types print as the line that parses back to them, without its newline.
@@ -12,6 +12,8 @@ mod group;
 pub mod limits;
 mod lines;
 mod node_map;
+pub mod pmi2;
+mod process_sets;
 mod rank_set;
 mod reply;
 mod request;
@@ -22,6 +24,7 @@ pub use fields::{is_phrase, is_word};
 pub use group::{Group, Scope, Tag};
 pub use lines::LineBuffer;
 pub use node_map::NodeMap;
+pub use process_sets::{PROCESS_SETS_KEY, ProcessSets, check_process_set_name};
 pub use rank_set::RankSet;
 pub use reply::{BarrierFailure, Outcome, Reply};
 pub use request::Request;

@@ -1,6 +1,7 @@
-//! Cuts a byte stream into lines of bounded length.
+//! Cuts a byte stream into lines, or PMI-2 messages, of bounded length.
 
 use crate::WireError;
+use crate::pmi2::HEADER_BYTES;
 
 /// Collects bytes as they arrive and hands out whole lines. Each byte is scanned once.
 #[derive(Debug)]
@@ -48,12 +49,40 @@ impl LineBuffer {
         let line = &self.bytes[self.start..end];
         self.start = end + 1;
         self.scanned = self.start;
-        match str::from_utf8(line.strip_suffix(b"\r").unwrap_or(line)) {
-            Ok(text) if !text.contains('\0') => Ok(Some(text)),
-            _ => Err(WireError::malformed(
-                &String::from_utf8_lossy(line),
-                "it is not text",
-            )),
+        as_text(line.strip_suffix(b"\r").unwrap_or(line)).map(Some)
+    }
+
+    /// The next whole PMI-2 message, without the length before it.
+    pub fn next_pmi2_message(&mut self) -> Result<Option<&str>, WireError> {
+        let Some((header, rest)) = self.bytes[self.start..].split_at_checked(HEADER_BYTES) else {
+            return Ok(None);
+        };
+        let header = as_text(header)?;
+        let length = header.trim_matches(' ').parse::<usize>();
+        let length = length.map_err(|_| WireError::malformed(header, "it is no PMI-2 length"))?;
+        if length > self.limit {
+            return Err(WireError::Oversized { limit: self.limit });
         }
+        let Some(message) = rest.get(..length) else {
+            return Ok(None);
+        };
+        self.start += HEADER_BYTES + length;
+        self.scanned = self.start;
+        as_text(message).map(Some)
+    }
+
+    /// How many bytes have not been handed out.
+    pub fn unread(&self) -> usize {
+        self.bytes.len() - self.start
+    }
+}
+
+fn as_text(bytes: &[u8]) -> Result<&str, WireError> {
+    match str::from_utf8(bytes) {
+        Ok(text) if !text.contains('\0') => Ok(text),
+        _ => Err(WireError::malformed(
+            &String::from_utf8_lossy(bytes),
+            "it is not text",
+        )),
     }
 }

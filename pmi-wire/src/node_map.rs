@@ -6,8 +6,9 @@
 //! MPICH 4 and Intel MPI misread the rest.
 
 use std::fmt;
+use std::ops::{Range, RangeInclusive};
 
-use crate::limits;
+use crate::{RankSet, limits};
 
 #[derive(Clone, Copy, Debug)]
 struct Block {
@@ -20,6 +21,10 @@ struct Block {
 impl Block {
     fn end_rank(&self) -> u32 {
         self.first_rank + self.nodes * self.ranks_per_node
+    }
+
+    fn node_of(&self, rank: u32) -> u32 {
+        self.first_node + (rank - self.first_rank) / self.ranks_per_node
     }
 }
 
@@ -49,11 +54,66 @@ impl NodeMap {
 
     /// The node of `rank`.
     pub fn node_of(&self, rank: u32) -> u32 {
-        let rank = rank % self.blocks[self.blocks.len() - 1].end_rank();
-        let block = self.blocks[self
+        let rank = rank % self.rank_count();
+        self.blocks_from(rank)[0].node_of(rank)
+    }
+
+    /// How many ranks it places before it repeats.
+    pub fn rank_count(&self) -> u32 {
+        self.blocks[self.blocks.len() - 1].end_rank()
+    }
+
+    /// One more than its highest node.
+    pub fn node_count(&self) -> u32 {
+        let ends = self
             .blocks
-            .partition_point(|block| block.end_rank() <= rank)];
-        block.first_node + (rank - block.first_rank) / block.ranks_per_node
+            .iter()
+            .map(|block| block.first_node + block.nodes);
+        ends.max().unwrap_or(0)
+    }
+
+    /// The nodes of `ranks`, as ranges that may overlap. It does not repeat the map.
+    pub fn nodes_of(&self, ranks: RangeInclusive<u32>) -> impl Iterator<Item = Range<u32>> {
+        let (first, last) = ranks.into_inner();
+        let blocks = self.blocks_from(first).iter();
+        blocks
+            .take_while(move |block| block.first_rank <= last)
+            .map(move |block| {
+                let start = block.node_of(first.max(block.first_rank));
+                start..block.node_of(last.min(block.end_rank() - 1)) + 1
+            })
+    }
+
+    /// The ranks on `node` in a job of `size`.
+    pub fn ranks_on(&self, node: u32, size: u32) -> RankSet {
+        let rounds = (0..size).step_by(self.rank_count() as usize);
+        let blocks = rounds.flat_map(|base| self.blocks.iter().map(move |block| (base, block)));
+        let runs = blocks.filter_map(|(base, block)| {
+            let index =
+                (node.checked_sub(block.first_node)).filter(|&index| index < block.nodes)?;
+            let first = base + block.first_rank + index * block.ranks_per_node;
+            (first < size).then(|| first..=(first + block.ranks_per_node).min(size) - 1)
+        });
+        runs.collect()
+    }
+
+    /// The lowest rank of each node in a job of `size`.
+    pub fn first_ranks(&self, size: u32) -> RankSet {
+        let mut seen = std::collections::BTreeSet::new();
+        let starts = (self.blocks.iter()).flat_map(|block| {
+            (block.first_rank..block.end_rank()).step_by(block.ranks_per_node as usize)
+        });
+        let starts = starts.take_while(|&rank| rank < size);
+        starts
+            .filter(|&rank| seen.insert(self.node_of(rank)))
+            .collect()
+    }
+
+    /// The block of `rank` and those after it.
+    fn blocks_from(&self, rank: u32) -> &[Block] {
+        &self.blocks[self
+            .blocks
+            .partition_point(|block| block.end_rank() <= rank)..]
     }
 
     /// Whether all ranks are on one node.

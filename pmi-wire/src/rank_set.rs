@@ -88,6 +88,13 @@ impl FromIterator<u32> for RankSet {
     }
 }
 
+/// No range may be empty.
+impl FromIterator<RangeInclusive<u32>> for RankSet {
+    fn from_iter<I: IntoIterator<Item = RangeInclusive<u32>>>(runs: I) -> Self {
+        Self::from_runs(runs.into_iter().map(RangeInclusive::into_inner).collect())
+    }
+}
+
 impl fmt::Display for RankSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, (first, last)) in self.runs.iter().enumerate() {

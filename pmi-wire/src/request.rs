@@ -26,15 +26,23 @@ pub enum Request<'a> {
     GetMyKvsName,
     /// Asks how many ranks could usefully run.
     GetUniverseSize,
-    /// Stores a value. Extension: a `quiet` put gets no reply, and its refusal fails the job.
+    /// Stores a value.
+    ///
+    /// Extensions: a `quiet` put gets no reply, and its refusal fails the job; other nodes find an
+    /// `unlisted` value only by its owner.
     Put {
         kvs_name: &'a str,
         key: &'a str,
         value: &'a str,
         quiet: bool,
+        unlisted: bool,
     },
-    /// Fetches a value, without waiting for it.
-    Get { kvs_name: &'a str, key: &'a str },
+    /// Fetches a value, without waiting for it. Extension: from the node of `owner`, the rank that put it.
+    Get {
+        kvs_name: &'a str,
+        key: &'a str,
+        owner: Option<u32>,
+    },
     /// Enters a barrier: of the whole job if there is no `group`.
     ///
     /// Extensions: the sender leaves it again after `timeout_ms`; and if it is `fallible`, a member's
@@ -52,6 +60,8 @@ pub enum Request<'a> {
     UnpublishName { service: &'a str },
     /// Begins the lines of a [`SpawnBlock`](crate::SpawnBlock).
     Spawn,
+    /// Extension: a piece of the sender's report, which runs to the end of the line. It gets no reply.
+    Report { is_last: bool, piece: &'a str },
     /// Ends the job. The message runs to the end of the line.
     Abort {
         exit_code: i32,
@@ -91,10 +101,16 @@ impl<'a> Request<'a> {
                 key: fields.text("key")?,
                 value: fields.text("value")?,
                 quiet: fields.flag("quiet"),
+                unlisted: fields.flag("unlisted"),
             },
             "get" => Self::Get {
                 kvs_name: fields.text("kvsname")?,
                 key: fields.text("key")?,
+                owner: fields.optional_number("owner")?,
+            },
+            "report" => Self::Report {
+                is_last: fields.flag("last"),
+                piece: fields.rest("piece").unwrap_or_default(),
             },
             "barrier_in" => Self::BarrierIn {
                 group: parse_group(&fields)?,
@@ -154,14 +170,25 @@ impl fmt::Display for Request<'_> {
                 key,
                 value,
                 quiet,
+                unlisted,
             } => {
-                let quiet = flag(quiet, " quiet=1");
+                let (quiet, unlisted) = (flag(quiet, " quiet=1"), flag(unlisted, " unlisted=1"));
                 write!(
                     f,
-                    "cmd=put{quiet} kvsname={kvs_name} key={key} value={value}"
+                    "cmd=put{quiet}{unlisted} kvsname={kvs_name} key={key} value={value}"
                 )
             }
-            Self::Get { kvs_name, key } => write!(f, "cmd=get kvsname={kvs_name} key={key}"),
+            Self::Get {
+                kvs_name,
+                key,
+                owner,
+            } => {
+                write!(f, "cmd=get kvsname={kvs_name} key={key}")?;
+                owner.map_or(Ok(()), |owner| write!(f, " owner={owner}"))
+            }
+            Self::Report { is_last, piece } => {
+                write!(f, "cmd=report last={} piece={piece}", u8::from(*is_last))
+            }
             Self::BarrierIn {
                 group,
                 timeout_ms,

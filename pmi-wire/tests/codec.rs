@@ -73,6 +73,7 @@ fn fields_come_in_any_order_and_unknown_ones_are_ignored() {
         key: "a",
         value: "x=1 y",
         quiet: false,
+        unlisted: false,
     };
     assert_eq!(
         Request::parse("cmd=put value=x=1 y  subkey=b key=a kvsname=k "),

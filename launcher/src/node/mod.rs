@@ -242,8 +242,9 @@ impl<'a> Node<'a> {
     /// The ranks that are alive, in order.
     pub fn activities(&self) -> impl Iterator<Item = (u32, Activity)> {
         let server = &self.pmi.server;
-        self.processes.ranks().into_iter().map(|rank| {
-            let waiting = server.waiting_for(rank).map(Activity::WaitingFor);
+        let waits = muster_pmi_server::Waits::parse(&server.waits()).unwrap_or_default();
+        self.processes.ranks().into_iter().map(move |rank| {
+            let waiting = waits.waiting_for(rank).map(Activity::WaitingFor);
             (
                 rank,
                 waiting.unwrap_or(Activity::Running(server.stage(rank))),

@@ -225,6 +225,8 @@ impl<'a> Pmi<'a> {
                         self.flush(index)?;
                     }
                 }
+                // One node has no neighbours.
+                Action::Forward { .. } => {}
                 Action::Close { connection } => {
                     if let Some(&index) = self.index_of.get(&connection) {
                         self.close(index)?;

@@ -99,7 +99,7 @@ impl Job {
         let descriptor = descriptor.transpose().map_err(failure)?;
         let own = Records::of([(self.me.rank, transport.address())]);
         if let Some(client) = self.launcher() {
-            let published = client.put(&network_key(self.me.rank), &own.to_hex());
+            let published = client.put_unlisted(&network_key(self.me.rank), &own.to_hex());
             published.map_err(launcher_error)?;
         }
         if let Some(descriptor) = descriptor {

@@ -56,7 +56,7 @@ impl Job {
             None => (ContextId::unique(), 0),
         };
         if let Some(client) = &launcher {
-            let published = client.put(&address_key(rank), &address.to_string());
+            let published = client.put_unlisted(&address_key(rank), &address.to_string());
             published.map_err(launcher_error)?;
         }
         let world = WorldId(world.to_bits());
@@ -147,7 +147,9 @@ impl Job {
         key: &str,
         parse: impl Fn(&str) -> Option<T>,
     ) -> Result<T> {
-        let answer = self.launcher().map(|client| client.get(key));
+        let answer = self
+            .launcher()
+            .map(|client| client.get_from(process.rank, key));
         let text = answer.transpose().map_err(launcher_error)?.flatten();
         text.and_then(|text| parse(&text)).ok_or_else(|| {
             let rank = process.rank;

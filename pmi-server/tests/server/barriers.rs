@@ -27,8 +27,8 @@ fn tagged_barriers_overlap_and_other_requests_go_on() {
         "cmd=barrier_in group=0,1:1\ncmd=barrier_in group=2,0:2\ncmd=get_appnum",
     );
     assert_eq!(replies, ["0< cmd=appnum rc=0 appnum=0"]);
-    assert_eq!(job.server.waiting_for(0).unwrap().to_string(), "1-2");
-    assert_eq!(job.server.waiting_for(1), None);
+    assert_eq!(job.waiting_for(0).unwrap(), "1-2");
+    assert_eq!(job.waiting_for(1), None);
     assert_eq!(
         job.send(2, "cmd=barrier_in group=0,2:2"),
         ["0< cmd=barrier_out tag=2", "2< cmd=barrier_out tag=2"]
@@ -113,8 +113,5 @@ fn the_longest_list_fits_a_line() {
         job.send(5, &format!("cmd=barrier_in group={}:1", ranks.join(","))),
         NOTHING
     );
-    assert_eq!(
-        job.server.waiting_for(5).unwrap().to_string(),
-        "0-4,6-19999"
-    );
+    assert_eq!(job.waiting_for(5).unwrap(), "0-4,6-19999");
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use muster_pmi_server::{Action, Config, ConnectionId, Server};
+use muster_pmi_server::{Action, Config, ConnectionId, Server, Waits};
 
 pub const NOTHING: [&str; 0] = [];
 
@@ -63,6 +63,11 @@ impl Job {
         self.actions()
     }
 
+    pub fn waiting_for(&self, rank: u32) -> Option<String> {
+        let waits = Waits::parse(&self.server.waits()).unwrap();
+        waits.waiting_for(rank).map(|ranks| ranks.to_string())
+    }
+
     fn actions(&mut self) -> Vec<String> {
         let index = |connection| self.connections.binary_search(&connection).unwrap();
         let mut rendered = Vec::new();
@@ -70,12 +75,13 @@ impl Job {
             match action {
                 Action::Send { connection, bytes } => {
                     let text = String::from_utf8(bytes).unwrap();
-                    assert!(text.ends_with('\n'));
+                    assert!(text.ends_with(['\n', ';']));
                     rendered.extend(
                         text.lines()
                             .map(|line| format!("{}< {line}", index(connection))),
                     );
                 }
+                Action::Forward { .. } => panic!("one node has no neighbours"),
                 Action::Close { connection } => {
                     rendered.push(format!("close {}", index(connection)))
                 }

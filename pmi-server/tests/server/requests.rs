@@ -40,9 +40,9 @@ fn init_may_repeat_and_the_stage_follows() {
 }
 
 #[test]
-fn pmi_2_is_declined_with_the_version_on_offer() {
+fn an_unknown_version_is_declined_with_the_version_on_offer() {
     let mut job = Job::new(1);
-    let replies = job.send(0, "cmd=init pmi_version=2 pmi_subversion=0");
+    let replies = job.send(0, "cmd=init pmi_version=3 pmi_subversion=0");
     assert_eq!(
         replies,
         ["0< cmd=response_to_init rc=-1 pmi_version=1 pmi_subversion=2"]
