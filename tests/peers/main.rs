@@ -34,13 +34,12 @@ fn trial<const N: usize>(
     test: impl FnOnce([PathBuf; N]) + Send + 'static,
 ) -> Trial {
     let is_missing = needs.iter().any(|name| peer(name).is_none());
-    let in_ci = std::env::var_os("CI").is_some_and(|value| value == "true");
     let trial = Trial::test(name, move || {
         let missing = |name| panic!("{name} is missing: run `scripts/install-peers {name}`");
         test(needs.map(|name| peer(name).unwrap_or_else(|| missing(name))));
         Ok(())
     });
-    trial.with_ignored_flag(is_missing && !in_ci)
+    trial.with_ignored_flag(is_missing && !support::is_ci())
 }
 
 /// The visitor passed on every rank, and the ranks were one job.

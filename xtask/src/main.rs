@@ -1,5 +1,6 @@
 //! Maintenance commands, run as `cargo xtask COMMAND`.
 
+mod cluster;
 mod mpich_suite;
 
 use std::process::ExitCode;
@@ -14,10 +15,14 @@ fn main() -> ExitCode {
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .subcommand_required(true)
         .arg_required_else_help(true)
+        .subcommand(cluster::command())
         .subcommand(mpich_suite::command())
         .get_matches();
-    let (_, matches) = matches.subcommand().expect("clap requires one");
-    mpich_suite::run(matches).unwrap_or_else(|error| {
+    let outcome = match matches.subcommand().expect("clap requires one") {
+        ("cluster", matches) => cluster::run(matches),
+        (_, matches) => mpich_suite::run(matches),
+    };
+    outcome.unwrap_or_else(|error| {
         eprintln!("xtask: {error}");
         ExitCode::from(2)
     })

@@ -21,7 +21,7 @@ const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(60);
 /// Variables by which the surrounding shell, launcher or scheduler would change a job.
 const FOREIGN_PREFIXES: &[&str] = &[
     "MUSTER_", "PMI_", "PMIX_", "OMPI_", "MPICH_", "MPIEXEC_", "HYDRA_", "I_MPI_", "SLURM_",
-    "PBS_", "LSB_",
+    "PBS_", "LSB_", "LSF_", "SGE_", "SBATCH_", "SRUN_",
 ];
 const FOREIGN_NAMES: &[&str] = &[
     "NP",

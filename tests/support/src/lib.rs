@@ -3,10 +3,12 @@
 //! A [`Job`] is a command with a time limit and a clean environment. Running it gives an
 //! [`Outcome`], whose assertions show the command and all that it printed when they fail.
 //! [`program`] compiles a C file with the `mpicc` under test, and [`passes!`] turns such a
-//! program into one test per line. Nothing is written outside Cargo's target directory and
+//! program into one test per line. [`cluster`] makes machines for jobs that span several.
+//! Nothing is written outside Cargo's target directory and
 //! the temporary directory.
 
 mod build;
+pub mod cluster;
 mod job;
 mod outcome;
 mod peer;
@@ -17,6 +19,6 @@ mod scratch;
 pub use build::{binary, mpicc, mpicxx, mpiexec, mpirun, muster, repository};
 pub use job::{Job, Running};
 pub use outcome::Outcome;
-pub use peer::{peer, peers_directory};
+pub use peer::{is_ci, peer, peers_directory};
 pub use program::{assert_passes, program, program_with};
 pub use scratch::Scratch;

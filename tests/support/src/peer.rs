@@ -15,6 +15,11 @@ pub fn peers_directory() -> PathBuf {
     DIRECTORY.clone()
 }
 
+/// Whether a test that lacks something must fail, where otherwise it is reported as ignored.
+pub fn is_ci() -> bool {
+    std::env::var_os("CI").is_some_and(|value| value == "true")
+}
+
 /// The prefix of a peer such as `mpich-5`, if it is installed.
 pub fn peer(name: &str) -> Option<PathBuf> {
     let prefix = peers_directory().join(name);

@@ -10,10 +10,14 @@ pub fn is_alive(pid: u32) -> bool {
     state_and_parent(pid).is_some_and(|(state, _)| !matches!(state, 'Z' | 'X'))
 }
 
+pub(crate) fn all() -> impl Iterator<Item = u32> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+}
+
 /// The children of a process, their children, and so on.
 pub fn descendants(pid: u32) -> Vec<u32> {
-    let parents: Vec<(u32, u32)> = (fs::read_dir("/proc").into_iter().flatten().flatten())
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+    let parents: Vec<(u32, u32)> = all()
         .filter_map(|pid| Some((pid, state_and_parent(pid)?.1)))
         .collect();
     let mut tree = vec![pid];

@@ -1,0 +1,27 @@
+//! Jobs on the test cluster, through real SSH and a real Slurm.
+//!
+//! It needs root and `scripts/install-peers`. Without them a test is reported as ignored, except
+//! when `CI=true`, where it fails.
+
+mod harness;
+
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+use support::cluster::{Cluster, Options};
+
+fn main() -> ExitCode {
+    let mut trials = harness::trials();
+    trials.sort_by(|a, b| a.name().cmp(b.name()));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+/// A test with a cluster of its own, named after its function.
+fn trial<F: FnOnce(&Cluster) + Send + 'static>(options: Options, test: F) -> Trial {
+    let name = std::any::type_name::<F>().trim_start_matches("cluster::");
+    let trial = Trial::test(name, move || {
+        test(&Cluster::start(options));
+        Ok(())
+    });
+    trial.with_ignored_flag(!support::is_ci() && options.obstacle().is_some())
+}
