@@ -2,6 +2,7 @@
 
 use muster_settings::text::not_one_of;
 
+use crate::hosts::login_name;
 use crate::{Host, Hosts, parse_count};
 
 const KEYS: &[&str] = &[
@@ -67,19 +68,19 @@ fn add_line(hosts: &mut Hosts, line: &str) -> Result<(), String> {
     let Some(first) = words.next() else {
         return Ok(());
     };
-    let (mut host, mut has_slots) = Host::parse(first)?;
+    let mut host = Host::parse(first)?;
     for word in words {
         let (key, value) = word.split_once('=').ok_or_else(|| {
             format!("{word:?} follows the host; write one host a line, with :N or slots=N")
         })?;
         let count = || parse_count(value).map_err(|problem| format!("{key}: {problem}"));
         match &*key.to_ascii_lowercase() {
-            "slots" | "cpu" | "count" if has_slots => {
+            "slots" | "cpu" | "count" if host.is_counted => {
                 return Err(format!("the slots of {} are given twice", host.name));
             }
-            "slots" | "cpu" | "count" => (host.slots, has_slots) = (count()?, true),
+            "slots" | "cpu" | "count" => (host.slots, host.is_counted) = (count()?, true),
             "max_slots" | "max-slots" => host.max_slots = Some(count()?),
-            "user" | "username" => host.user = Some(value.into()),
+            "user" | "username" => host.user = Some(login_name(value)?),
             "port" => {
                 let port = value.parse();
                 host.port = Some(port.map_err(|_| format!("{value:?} is not a port number"))?);
@@ -90,7 +91,7 @@ fn add_line(hosts: &mut Hosts, line: &str) -> Result<(), String> {
         }
     }
     match host.max_slots {
-        Some(most) if !has_slots => host.slots = most,
+        Some(most) if !host.is_counted => host.slots = most,
         Some(most) if most < host.slots => {
             return Err(format!(
                 "max_slots={most} is below the {} slots",
@@ -99,7 +100,7 @@ fn add_line(hosts: &mut Hosts, line: &str) -> Result<(), String> {
         }
         _ => {}
     }
-    hosts.push(host)
+    hosts.push_each(&host)
 }
 
 #[cfg(test)]
@@ -110,7 +111,7 @@ mod tests {
     fn both_dialects_are_read_in_one_file() {
         let hosts = Hosts::from_hostfile(
             "# lab\na\n\tb:4 user=bob # Hydra\n\nann@c slots = 2 max_slots=8 port=22 // Open MPI\n\
-             /* off\nd\n*/ ::1 cpu=3\n[::2]:5\ne max-slots=6\n",
+             /* off\nd\n*/ ::1 cpu=3\n[::2]:5\ne[1,2] max-slots=6\n",
         )
         .unwrap();
         let hosts: Vec<_> = hosts.iter().collect();
@@ -121,7 +122,8 @@ mod tests {
             ("c", 2),
             ("::1", 3),
             ("::2", 5),
-            ("e", 6),
+            ("e1", 6),
+            ("e2", 6),
         ];
         assert_eq!(slots, expected);
         assert_eq!(hosts[1].user.as_deref(), Some("bob"));
@@ -138,6 +140,8 @@ mod tests {
             ("a:2 slots=3", 1, "given twice"),
             ("a slots=4 max_slots=2", 1, "below the 4 slots"),
             ("a\n/* b\nc", 2, "has no */"),
+            ("a\nn[2-1]:4", 2, "counts down"),
+            ("a user=-l", 1, "not a login name"),
             ("# nothing\n", 1, "lists no host"),
         ] {
             let error = Hosts::from_hostfile(text).unwrap_err();

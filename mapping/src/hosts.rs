@@ -1,10 +1,10 @@
-//! Hosts with their slots, and the list syntax `a,b:4`.
+//! Hosts with their slots, and the list syntax `a,b:4,n[01-16]:8`.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr};
 use std::str::FromStr;
 
-use crate::{MAX_RANKS, parse_count};
+use crate::{MAX_RANKS, parse_count, ranges};
 
 /// One entry of a host list or hostfile.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -12,6 +12,8 @@ pub struct Host {
     pub name: String,
     /// How many ranks it takes in each round. A bare name is one slot.
     pub slots: u32,
+    /// Whether the slots were given.
+    pub(crate) is_counted: bool,
     /// How many ranks it takes at the very most.
     pub max_slots: Option<u32>,
     /// The login name and port of its remote shell.
@@ -24,21 +26,22 @@ impl Host {
         Self {
             name: name.into(),
             slots,
+            is_counted: true,
             max_slots: None,
             user: None,
             port: None,
         }
     }
 
-    /// Reads `[user@]name[:slots]`, and says whether the slots were given. An IPv6 address takes
-    /// slots only in brackets.
-    pub(crate) fn parse(text: &str) -> Result<(Self, bool), String> {
+    /// Reads `[user@]name[:slots]`, where the name may hold ranges. An IPv6 address takes slots
+    /// only in brackets.
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let (user, rest) = match text.rsplit_once('@') {
-            Some((user, rest)) => (Some(user), rest),
+            Some((user, rest)) => (Some(login_name(user)?), rest),
             None => (None, text),
         };
         let bracketed = rest.strip_prefix('[').and_then(|rest| rest.split_once(']'));
-        let (name, slots) = match bracketed {
+        let (name, slots) = match bracketed.filter(|(name, _)| is_ipv6(name)) {
             Some((name, "")) => (name, None),
             Some((name, after)) => (name, Some(after.strip_prefix(':').unwrap_or(after))),
             None if is_ipv6(rest) => (rest, None),
@@ -46,18 +49,13 @@ impl Host {
                 .split_once(':')
                 .map_or((rest, None), |(name, slots)| (name, Some(slots))),
         };
-        if !(is_name(name) || is_ipv6(name)) || user == Some("") {
-            return Err(format!(
-                "{text:?} is not a host; write NAME, NAME:SLOTS or [IPV6]:SLOTS"
-            ));
-        }
         let count = slots.map_or(Ok(1), parse_count);
         let count = count.map_err(|problem| format!("slots of {name}: {problem}"))?;
-        let host = Self {
-            user: user.map(String::from),
+        Ok(Self {
+            user,
+            is_counted: slots.is_some(),
             ..Self::new(name, count)
-        };
-        Ok((host, slots.is_some()))
+        })
     }
 
     /// Whether this is the machine called `own_name`, judged with no look-up.
@@ -65,19 +63,27 @@ impl Host {
         if let Ok(address) = self.name.parse::<IpAddr>() {
             return address.to_canonical().is_loopback();
         }
-        let name = self.name.trim_end_matches('.').to_ascii_lowercase();
-        let own_name = own_name.to_ascii_lowercase();
-        let is_short_for =
-            |short: &str, full: &str| full.split_once('.').is_some_and(|(head, _)| head == short);
-        [
-            "localhost",
-            "localhost.localdomain",
-            "ip6-localhost",
-            &own_name,
-        ]
-        .contains(&&*name)
-            || is_short_for(&name, &own_name)
-            || is_short_for(&own_name, &name)
+        let names = ["localhost.localdomain", "ip6-localhost", own_name];
+        names.iter().any(|name| self.is_called(name))
+    }
+
+    /// Whether the names are the same but for case, or one is the other without its domain.
+    pub fn is_called(&self, name: &str) -> bool {
+        let [own, other] = [&self.name, name].map(|name| name.trim_end_matches('.'));
+        let is_short_for = |short: &str, full: &str| {
+            let head = full.split_once('.').map(|(head, _)| head);
+            head.is_some_and(|head| head.eq_ignore_ascii_case(short))
+        };
+        own.eq_ignore_ascii_case(other) || is_short_for(own, other) || is_short_for(other, own)
+    }
+}
+
+pub(crate) fn login_name(text: &str) -> Result<String, String> {
+    // `ssh` may paste it into a shell command of its configuration.
+    let is_plain = |c: char| c.is_alphanumeric() || "-._@\\".contains(c);
+    match !text.is_empty() && !text.starts_with('-') && text.chars().all(is_plain) {
+        true => Ok(text.into()),
+        false => Err(format!("{text:?} is not a login name")),
     }
 }
 
@@ -91,10 +97,10 @@ fn is_name(text: &str) -> bool {
 }
 
 fn is_ipv6(text: &str) -> bool {
-    let address = text
-        .split_once('%')
-        .map_or(text, |(address, _zone)| address);
-    address.parse::<Ipv6Addr>().is_ok()
+    match text.split_once('%') {
+        Some((address, zone)) => address.parse::<Ipv6Addr>().is_ok() && is_name(zone),
+        None => text.parse::<Ipv6Addr>().is_ok(),
+    }
 }
 
 /// Hosts in the order given, which is the order of ranks. A name may repeat; its slots add up.
@@ -114,14 +120,42 @@ impl Hosts {
         Ok(())
     }
 
-    /// Adds the hosts of a list such as `a,b:4`.
+    /// Adds a host like `pattern` for each name that the ranges in its name stand for.
+    pub fn push_each(&mut self, pattern: &Host) -> Result<(), String> {
+        for name in ranges::expand(&pattern.name, self.entries.len())? {
+            if !(is_name(&name) || is_ipv6(&name)) {
+                return Err(format!(
+                    "{name:?} is not a host; write NAME, NAME[1-4], NAME:SLOTS or [IPV6]:SLOTS"
+                ));
+            }
+            let mut host = pattern.clone();
+            host.name = name;
+            self.push(host)?;
+        }
+        Ok(())
+    }
+
+    /// Adds the hosts of a list such as `a,b:4,n[1-3]`.
     pub fn push_list(&mut self, list: &str) -> Result<(), String> {
-        let items = list.split(',').map(str::trim);
-        let mut items = items.filter(|item| !item.is_empty()).peekable();
+        let mut items = ranges::items(list).peekable();
         if items.peek().is_none() {
             return Err("the list of hosts is empty".into());
         }
-        items.try_for_each(|item| self.push(Host::parse(item)?.0))
+        items.try_for_each(|item| self.push_each(&Host::parse(item)?))
+    }
+
+    /// Gives some hosts another name, so that the names of one machine become one node.
+    pub fn rename(&mut self, new_name: impl Fn(&Host) -> Option<String>) {
+        for host in &mut self.entries {
+            if let Some(name) = new_name(host) {
+                host.name = name;
+            }
+        }
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.entries.retain(|host| host.name != name);
+        self.slots = self.iter().map(|host| host.slots).sum();
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Host> {
@@ -133,7 +167,7 @@ impl Hosts {
     }
 
     /// Keeps the entries that `wanted` names, in the order of `wanted`. A host for which it
-    /// lists several slots gets that many; a bare name keeps the slots that it has here.
+    /// gives slots gets that many; a bare name keeps the slots that it has here.
     pub fn narrowed_to(&self, wanted: &Hosts) -> Result<Hosts, String> {
         let known: HashMap<_, _> = self
             .merged()
@@ -141,19 +175,20 @@ impl Hosts {
             .map(|h| (h.name.clone(), h))
             .collect();
         let mut narrowed = Hosts::default();
-        for Host { name, slots, .. } in wanted.merged() {
-            let host = known.get(&name).cloned();
-            let mut host = host.ok_or_else(|| format!("host {name} is not in the hostfile"))?;
-            if slots > 1 {
-                host.slots = slots;
+        for wanted in wanted.merged() {
+            let absent = || format!("host {} is not in the hostfile", wanted.name);
+            let mut host = known.get(&wanted.name).cloned().ok_or_else(absent)?;
+            if wanted.is_counted {
+                host.slots = wanted.slots;
             }
+            host.user = wanted.user.or(host.user);
             narrowed.push(host)?;
         }
         Ok(narrowed)
     }
 
     /// One entry for each name, in order of first mention.
-    pub(crate) fn merged(&self) -> Vec<Host> {
+    pub fn merged(&self) -> Vec<Host> {
         let mut index_of = HashMap::new();
         let mut merged: Vec<Host> = Vec::new();
         for host in &self.entries {
@@ -161,6 +196,7 @@ impl Hosts {
             match merged.get_mut(index) {
                 Some(earlier) => {
                     earlier.slots += host.slots;
+                    earlier.is_counted = true;
                     earlier.max_slots = match (earlier.max_slots, host.max_slots) {
                         (Some(a), Some(b)) => Some(a.saturating_add(b)),
                         (a, b) => a.or(b),
@@ -199,6 +235,14 @@ mod tests {
     }
 
     #[test]
+    fn each_host_of_a_range_gets_its_slots_and_user() {
+        let hosts: Hosts = "bob@n[1,3]:4,[7-8]a".parse().unwrap();
+        assert_eq!(slots(&hosts), [("n1", 4), ("n3", 4), ("7a", 1), ("8a", 1)]);
+        let users: Vec<_> = hosts.iter().map(|host| host.user.as_deref()).collect();
+        assert_eq!(users, [Some("bob"), Some("bob"), None, None]);
+    }
+
+    #[test]
     fn bad_lists_are_refused() {
         for bad in [
             "",
@@ -210,6 +254,11 @@ mod tests {
             "-o",
             "a b",
             "@a",
+            "-oProxyCommand=x@a",
+            "$(x)@a",
+            "fe80::1%$(x)",
+            "n[1-2]]",
+            "n[1-9]:16777216",
             "a:16777216,b",
         ] {
             assert!(bad.parse::<Hosts>().is_err(), "{bad}");
@@ -237,8 +286,8 @@ mod tests {
     #[test]
     fn a_list_narrows_a_hostfile() {
         let all: Hosts = "a:4,b:4,c:4".parse().unwrap();
-        let narrowed = all.narrowed_to(&"c,a:2".parse().unwrap()).unwrap();
-        assert_eq!(slots(&narrowed), [("c", 4), ("a", 2)]);
+        let narrowed = all.narrowed_to(&"c,a:2,b:1".parse().unwrap()).unwrap();
+        assert_eq!(slots(&narrowed), [("c", 4), ("a", 2), ("b", 1)]);
         assert!(all.narrowed_to(&"d".parse().unwrap()).is_err());
     }
 }

@@ -12,6 +12,7 @@ mod hostfile;
 mod hosts;
 mod placement;
 mod policy;
+mod ranges;
 mod topology;
 
 pub use binding::{BindError, Binding};

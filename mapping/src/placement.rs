@@ -1,12 +1,13 @@
 //! Deals ranks over hosts.
 //!
 //! A *round* is the sequence of a list's slots. Each program takes what earlier programs left of
-//! the first round, and then, if that is allowed, goes round again.
+//! the first round, and then, if that is allowed, goes round again. That settles how many
+//! ranks each node has; `--rank-by` may then number a program's ranks in another order.
 
 use std::collections::HashMap;
 use std::iter::repeat_n;
 
-use crate::{Hosts, MAX_RANKS};
+use crate::{Host, Hosts, MAX_RANKS};
 
 /// What one program of a job asks for.
 #[derive(Debug, Clone, Copy)]
@@ -24,14 +25,55 @@ pub enum Spread {
     BySlot,
     /// One rank on each host in turn.
     ByNode,
+    /// One rank on each socket, or other object, of each host in turn.
+    Span,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Placement {
     pub spread: Spread,
+    /// The order of the ranks' numbers, if it is not that in which their slots were taken.
+    pub rank_by: Option<Spread>,
+    /// How many objects a host has, for [`Spread::Span`].
+    pub objects_per_node: u32,
     /// Replaces every host's slots.
     pub per_node: Option<u32>,
     pub forbid_oversubscription: bool,
+}
+
+impl Placement {
+    /// Lines up the slots of these nodes.
+    fn order(&self, spread: Spread, mut shares: Vec<(u32, u32)>) -> Vec<u32> {
+        let turn = match spread {
+            Spread::BySlot => u32::MAX,
+            Spread::ByNode => 1,
+            Spread::Span => self.objects_per_node.max(1),
+        };
+        let mut order = Vec::new();
+        while !shares.is_empty() {
+            shares.retain_mut(|(node, slots)| {
+                let taken = turn.min(*slots);
+                order.extend(repeat_n(*node, taken as usize));
+                *slots -= taken;
+                *slots > 0
+            });
+        }
+        order
+    }
+
+    fn renumber(&self, spread: Spread, places: &mut [Place]) {
+        let (mut shares, mut share_of) = (Vec::new(), HashMap::new());
+        for place in &*places {
+            let share = *share_of.entry(place.node).or_insert_with(|| {
+                shares.push((place.node, 0));
+                shares.len() - 1
+            });
+            shares[share].1 += 1;
+        }
+        for (place, node) in places.iter_mut().zip(self.order(spread, shares)) {
+            place.node = node;
+        }
+    }
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -45,6 +87,8 @@ pub enum MapError {
     Full { wanted: u32, placed: u32 },
     #[error("the job has more than the limit of {MAX_RANKS} ranks")]
     TooManyRanks,
+    #[error("host {0} is listed with two login names or ports; keep one")]
+    TwoLogins(String),
 }
 
 /// Where one rank runs, and what.
@@ -59,7 +103,8 @@ pub struct Place {
 /// Which rank runs what, and where.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct JobMap {
-    pub nodes: Vec<String>,
+    /// The hosts that have ranks, in the order of their first ones.
+    pub nodes: Vec<Host>,
     pub ranks: Vec<Place>,
 }
 
@@ -78,66 +123,72 @@ impl JobMap {
     pub fn place(demands: &[Demand<'_>], placement: Placement) -> Result<Self, MapError> {
         let mut dealer = Dealer::default();
         for (program, demand) in (0..).zip(demands) {
+            let first = dealer.map.ranks.len();
             let round = dealer.round(demand.hosts, placement)?;
             dealer.deal(program, demand.ranks, round, placement)?;
+            if let Some(spread) = placement.rank_by {
+                placement.renumber(spread, &mut dealer.map.ranks[first..]);
+            }
         }
-        Ok(dealer.map)
+        Ok(dealer.map.without_idle_nodes())
+    }
+
+    fn without_idle_nodes(mut self) -> Self {
+        let listed = std::mem::take(&mut self.nodes);
+        let mut new_index = vec![None; listed.len()];
+        for Place { node, .. } in &mut self.ranks {
+            *node = *new_index[*node as usize].get_or_insert_with(|| {
+                self.nodes.push(listed[*node as usize].clone());
+                self.nodes.len() as u32 - 1
+            });
+        }
+        self
     }
 }
 
+/// Takes a value from either of two mentions, unless they differ.
+fn agree<T: Clone + PartialEq>(known: &mut Option<T>, other: &Option<T>) -> bool {
+    let agrees = |other: &T| known.get_or_insert_with(|| other.clone()) == other;
+    other.as_ref().is_none_or(agrees)
+}
+
 impl Dealer {
-    fn node(&mut self, name: &str) -> u32 {
-        *self.node_named.entry(name.into()).or_insert_with(|| {
-            self.map.nodes.push(name.into());
+    fn node(&mut self, host: &Host) -> Result<u32, MapError> {
+        let entry = self.node_named.entry(host.name.clone());
+        let node = *entry.or_insert_with(|| {
+            self.map.nodes.push(host.clone());
             self.load.push(0);
             self.capacity.push(u32::MAX);
             self.map.nodes.len() as u32 - 1
-        })
+        });
+        let known = &mut self.map.nodes[node as usize];
+        match agree(&mut known.user, &host.user) && agree(&mut known.port, &host.port) {
+            true => Ok(node),
+            false => Err(MapError::TwoLogins(host.name.clone())),
+        }
     }
 
     /// The node of each slot, in the order of taking.
     fn round(&mut self, hosts: &Hosts, placement: Placement) -> Result<Vec<u32>, MapError> {
+        let listed = hosts.iter().map(|host| Ok((self.node(host)?, host.slots)));
+        let listed = listed.collect::<Result<_, _>>()?;
         let mut shares = Vec::new();
         for host in hosts.merged() {
-            let node = self.node(&host.name);
+            let node = self.node(&host)?;
             if let Some(most) = host.max_slots {
                 self.capacity[node as usize] = most;
             }
             shares.push((node, placement.per_node.unwrap_or(host.slots)));
         }
-        if shares
-            .iter()
-            .map(|&(_, slots)| u64::from(slots))
-            .sum::<u64>()
-            > MAX_RANKS.into()
-        {
+        let slots: u64 = shares.iter().map(|&(_, slots)| u64::from(slots)).sum();
+        if slots > MAX_RANKS.into() {
             return Err(MapError::TooManyRanks);
         }
-        let mut round = Vec::new();
-        match placement.spread {
-            Spread::ByNode => {
-                while !shares.is_empty() {
-                    shares.retain_mut(|(node, slots)| {
-                        round.push(*node);
-                        *slots = slots.saturating_sub(1);
-                        *slots > 0
-                    });
-                }
-            }
-            Spread::BySlot => {
-                if placement.per_node.is_none() {
-                    // The list's own order counts, so `a,b,a` alternates.
-                    shares = hosts
-                        .iter()
-                        .map(|h| (self.node(&h.name), h.slots))
-                        .collect();
-                }
-                for (node, slots) in shares {
-                    round.extend(repeat_n(node, slots as usize));
-                }
-            }
+        if placement.spread == Spread::BySlot && placement.per_node.is_none() {
+            // The list's own order counts, so `a,b,a` alternates.
+            shares = listed;
         }
-        Ok(round)
+        Ok(placement.order(placement.spread, shares))
     }
 
     fn deal(
@@ -205,7 +256,7 @@ mod tests {
         Ok(map
             .ranks
             .iter()
-            .map(|r| &*map.nodes[r.node as usize])
+            .map(|r| &*map.nodes[r.node as usize].name)
             .collect())
     }
 
@@ -230,6 +281,36 @@ mod tests {
         assert_eq!(place("a:3,b", &[None], placement).unwrap(), "abab");
         placement.spread = Spread::BySlot;
         assert_eq!(place("a:3,b,a", &[Some(5)], placement).unwrap(), "aabba");
+    }
+
+    #[test]
+    fn ranks_are_numbered_apart_from_where_they_were_put() {
+        use Spread::{ByNode, BySlot, Span};
+        for (spread, rank_by, expected) in [
+            (BySlot, Some(ByNode), "ababaa"),
+            (BySlot, Some(Span), "aabbaa"),
+            (ByNode, Some(BySlot), "aabbcc"),
+            (Span, None, "aabbcc"),
+            (Span, Some(ByNode), "abcabc"),
+        ] {
+            let placement = Placement {
+                spread,
+                rank_by,
+                objects_per_node: 2,
+                ..Placement::default()
+            };
+            let map = place("a:4,b:4,c:4", &[Some(6)], placement).unwrap();
+            assert_eq!(map, expected, "{spread:?} {rank_by:?}");
+        }
+    }
+
+    #[test]
+    fn one_host_cannot_have_two_logins() {
+        let place = |hosts| place(hosts, &[None], Placement::default());
+        assert_eq!(place("a,bob@a,a port=22").unwrap(), "aaa");
+        for hosts in ["ann@a,bob@a", "a,a port=1,a port=2"] {
+            assert_eq!(place(hosts), Err(MapError::TwoLogins("a".into())));
+        }
     }
 
     #[test]

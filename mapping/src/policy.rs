@@ -67,8 +67,7 @@ impl FromStr for MapBy {
                 "hwtcpus" => map_by.count_hwthreads = true,
                 "corecpus" => map_by.count_hwthreads = false,
                 "nolocal" => map_by.no_local = true,
-                // Treats all nodes as one, which changes nothing inside a node.
-                "span" => {}
+                "span" => map_by.spread = Spread::Span,
                 _ => match word.strip_prefix("pe=") {
                     Some(count) => map_by.cpus_per_rank = Some(parse_count(count)?),
                     None => return Err(not_one_of(word, MAP_MODIFIERS)),

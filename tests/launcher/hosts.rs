@@ -69,7 +69,7 @@ fn another_machine_is_refused_unless_a_list_leaves_it_out() {
     let hostfile = "localhost:2\nnode.invalid:4\n";
     assert_refused(
         &run("-f hosts", hostfile),
-        "hosts: host node.invalid is not this machine",
+        "host node.invalid is not this machine",
     );
     assert_refused(
         &run("-host node.invalid", ""),

@@ -73,7 +73,7 @@ pub(super) const SECTIONS: &[Section] = &[
             "Start the largest of these sizes that is not above `-n`, or else the slots: `1,4:16:4`.",
             Value(values::soft_sizes)),
         flag("-host -hosts -hostlist -H", "LIST",
-            "Hosts and their slots, as `a,b:4`. A program without a list uses that of the first. \
+            "Hosts and their slots, as `a,b:4,n[01-16]:8`. A program without a list uses that of the first. \
              With `--hostfile` it picks hosts from the file.",
             Value(|r, list| r.block.hosts.push_list(text(list)?))),
         flag("-wdir -wd", "DIR",
@@ -130,7 +130,8 @@ pub(super) const SECTIONS: &[Section] = &[
             Switch(|r| r.per_node = Some(1))),
         flag("--map-by", "POLICY",
             "Deal ranks by `slot`, by `node` or over a level of `--bind-to`; `ppr:N:LEVEL` puts N on \
-             each. May end with `:PE=N`, `:OVERSUBSCRIBE`, `:NOOVERSUBSCRIBE` or `:HWTCPUS`.",
+             each. May end with `:PE=N`, `:OVERSUBSCRIBE`, `:NOOVERSUBSCRIBE`, `:NOLOCAL`, \
+             `:SPAN` or `:HWTCPUS`.",
             Value(values::map_by)),
         flag("--bynode -rr", "",
             "The same as `--map-by node`.",
@@ -142,8 +143,8 @@ pub(super) const SECTIONS: &[Section] = &[
                 put(&mut r.map_by.per_object, count(n)?)
             })),
         flag("--rank-by", "ORDER",
-            "With `fill` or `core`, the ranks on one socket or other domain are consecutive. Also \
-             `slot`, `node` and `span`.",
+            "Number the ranks host by host (`slot`), one on each host in turn (`node`), socket by \
+             socket (`fill`, `core`) or one on each socket in turn (`span`).",
             Value(values::rank_by)),
         flag("--oversubscribe", "",
             "Allow more ranks than slots, which is the default.",
@@ -153,7 +154,7 @@ pub(super) const SECTIONS: &[Section] = &[
              job may use.",
             Switch(|r| r.map_by.oversubscribe = Some(false))),
         flag("--nolocal -skip-launch-node", "",
-            "Put no rank on this machine. That leaves none, so the job is refused.",
+            "Put no rank on this machine.",
             Switch(|r| r.map_by.no_local = true)),
         flag("--display-map -verbose -v", "",
             "Print which ranks run what, and where.",

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use muster_mapping::{CpuSet, Hosts, MapBy};
+use muster_mapping::{CpuSet, Hosts, MapBy, Spread};
 use muster_settings::Setting;
 
 use crate::front::Destinations;
@@ -54,6 +54,7 @@ pub(crate) struct Request {
 
     pub map_by: MapBy,
     pub per_node: Option<u32>,
+    pub rank_by: Option<Spread>,
     pub fills_domains: bool,
     pub cpu_set: Option<CpuSet>,
     pub universe: Option<Universe>,

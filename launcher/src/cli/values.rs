@@ -132,13 +132,15 @@ pub(super) fn map_by(request: &mut Request, value: &OsStr) -> Outcome {
 }
 
 pub(super) fn rank_by(request: &mut Request, value: &OsStr) -> Outcome {
-    match &*text(value)?.to_lowercase() {
-        "fill" | "core" => request.fills_domains = true,
-        "slot" | "span" => request.fills_domains = false,
-        "node" => request.map_by.spread = Spread::ByNode,
+    let spread;
+    (spread, request.fills_domains) = match &*text(value)?.to_lowercase() {
+        "fill" | "core" => (Spread::BySlot, true),
+        "slot" => (Spread::BySlot, false),
+        "node" => (Spread::ByNode, false),
+        "span" => (Spread::Span, false),
         other => return Err(not_one_of(other, &["slot", "node", "fill", "core", "span"])),
-    }
-    Ok(())
+    };
+    put(&mut request.rank_by, spread)
 }
 
 pub(super) fn universe(request: &mut Request, value: &OsStr) -> Outcome {

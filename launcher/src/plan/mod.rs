@@ -1,5 +1,6 @@
 //! Turns a request into a plan, refusing whatever can be known to fail before anything starts.
 
+mod hosts;
 mod placement;
 mod program;
 
@@ -29,12 +30,18 @@ impl Plan {
         }
         let host = nix::unistd::gethostname().unwrap_or_else(|_| "localhost".into());
         let host = host.to_string_lossy().into_owned();
-        let layout = Layout::new(&request, &settings, &host)?;
+        let layout = Layout::new(&request, &settings, &host, false)?;
+        if let Some(other) = layout.hosts.iter().find(|other| other.name != host) {
+            let problem = format!("host {} is not this machine", other.name);
+            return Err(Refusal::usage(problem));
+        }
+        let map = request.shows_map.then(|| layout.describe(&request));
+        let cpus = layout.own_cpus(&request)?;
         let node = NodePlan {
             programs: program::prepare_all(&request, &settings, &layout.app_nums, &host)?,
             host,
             app_nums: layout.app_nums,
-            cpus: layout.cpus,
+            cpus,
             merges_stderr: request.merges_stderr,
             uses_pmi_port: request.uses_pmi_port,
             sets_open_mpi_variables: settings.text(&settings::RANK_VARIABLES) == Some("all"),
@@ -57,7 +64,7 @@ impl Plan {
                 keeps_going: request.keeps_going,
                 lists_statuses: request.lists_statuses,
             },
-            notices: notices(&request, &settings, &node),
+            notices: notices(&request, &settings, map, &node),
             destinations: request.destinations,
             node,
             stdin_rank,
@@ -65,7 +72,12 @@ impl Plan {
     }
 }
 
-fn notices(request: &Request, settings: &Settings, node: &NodePlan) -> Vec<String> {
+fn notices(
+    request: &Request,
+    settings: &Settings,
+    map: Option<Vec<String>>,
+    node: &NodePlan,
+) -> Vec<String> {
     let mut notices = Vec::new();
     if !request.is_quiet {
         notices.extend_from_slice(settings.warnings());
@@ -74,18 +86,7 @@ fn notices(request: &Request, settings: &Settings, node: &NodePlan) -> Vec<Strin
         }
     }
     let host = &node.host;
-    if request.shows_map {
-        let mut first = 0;
-        for ranks in node.app_nums.chunk_by(PartialEq::eq) {
-            let last = first + ranks.len() as u32 - 1;
-            let program = node.program(first).path.to_string_lossy();
-            notices.push(match ranks {
-                [_] => format!("rank {first} on {host} runs {program}"),
-                _ => format!("ranks {first}-{last} on {host} run {program}"),
-            });
-            first = last + 1;
-        }
-    }
+    notices.extend(map.into_iter().flatten());
     if request.shows_bindings {
         notices.extend(
             (0..node.app_nums.len()).map(|rank| match node.cpus.get(rank) {

@@ -2,28 +2,45 @@
 //!
 //! The machine's topology is read only if a flag needs it.
 
-use std::path::Path;
+use std::collections::HashMap;
 use std::thread::available_parallelism;
 
-use muster_mapping::{BindTo, Binding, CpuSet, Demand, Host, Hosts, JobMap, Placement, Topology};
-use muster_settings::{self as settings, Settings, Source, text};
+use muster_mapping::{
+    BindTo, Binding, CpuSet, Demand, Host, Hosts, JobMap, Placement, Spread, Topology,
+};
+use muster_settings::{self as settings, Settings};
 
+use super::hosts;
 use crate::cli::{Block, Request, Universe};
 use crate::refusal::Refusal;
 use crate::sys::cpus;
 
 pub(super) struct Layout {
+    /// One for each node that has ranks.
+    pub hosts: Vec<Host>,
+    /// The node whose ranks `mpiexec` starts itself.
+    pub own_node: Option<u32>,
+    pub node_of: Vec<u32>,
     pub app_nums: Vec<u32>,
-    pub cpus: Vec<CpuSet>,
+    pub binding: Binding,
     pub universe_size: Option<u32>,
 }
 
 impl Layout {
-    pub fn new(request: &Request, settings: &Settings, own_name: &str) -> Result<Self, Refusal> {
+    /// With `simulates_nodes`, each listed name is a node of its own, and none is this machine.
+    pub fn new(
+        request: &Request,
+        settings: &Settings,
+        own_name: &str,
+        simulates_nodes: bool,
+    ) -> Result<Self, Refusal> {
         let machine = Machine::new(request, settings)?;
-        let listed = listed_hosts(request, settings, own_name)?;
+        let listed = hosts::of_programs(request, settings, own_name, simulates_nodes)?;
+        let spans = request.map_by.spread == Spread::Span || request.rank_by == Some(Spread::Span);
         let placement = Placement {
             spread: request.map_by.spread,
+            rank_by: request.rank_by,
+            objects_per_node: if spans { machine.objects()? } else { 1 },
             per_node: machine.ranks_per_node()?,
             forbid_oversubscription: request.map_by.oversubscribe == Some(false),
         };
@@ -40,9 +57,8 @@ impl Layout {
             .map_err(Refusal::usage)?;
 
         let slots = |hosts: &Hosts| {
-            let slots = hosts
-                .iter()
-                .map(|host| placement.per_node.unwrap_or(host.slots));
+            let hosts = hosts.merged().into_iter();
+            let slots = hosts.map(|host| placement.per_node.unwrap_or(host.slots));
             slots.fold(0, u32::saturating_add)
         };
         let mut demands = Vec::new();
@@ -59,15 +75,57 @@ impl Layout {
             demands.push(Demand { ranks, hosts });
         }
         let map = JobMap::place(&demands, placement).map_err(Refusal::usage)?;
+        let own_node = map.nodes.iter().position(|host| host.name == own_name);
+        let is_simulated = simulates_nodes && listed.iter().any(Option::is_some);
         Ok(Self {
-            // Every node of the map is this machine.
+            own_node: own_node.filter(|_| !is_simulated).map(|node| node as u32),
+            hosts: map.nodes,
+            node_of: map.ranks.iter().map(|place| place.node).collect(),
             app_nums: map.ranks.iter().map(|place| place.program).collect(),
-            cpus: machine.bind(map.ranks.len())?,
+            binding: machine.binding,
             universe_size: request.universe.map(|universe| match universe {
                 Universe::Size(size) => size,
                 Universe::Slots => slots(demands[0].hosts).max(map.ranks.len() as u32),
             }),
         })
+    }
+
+    /// The CPUs of each rank on this machine, or nothing if ranks are not bound.
+    pub fn own_cpus(&self, request: &Request) -> Result<Vec<CpuSet>, Refusal> {
+        if !self.binding.pins() && request.cpu_set.is_none() {
+            return Ok(Vec::new());
+        }
+        let binding = self.binding.clone();
+        let topology = Machine { request, binding }.topology()?;
+        let own = self.node_of.iter().filter(|&&n| Some(n) == self.own_node);
+        let cpus = self.binding.assign(&topology, own.count());
+        cpus.map_err(Refusal::usage)
+    }
+
+    /// The map in words: a line for each program on each node.
+    pub fn describe(&self, request: &Request) -> Vec<String> {
+        let (mut groups, mut group_of) = (Vec::new(), HashMap::new());
+        for (rank, key) in (0..).zip(self.node_of.iter().zip(&self.app_nums)) {
+            let group = *group_of.entry(key).or_insert_with(|| {
+                groups.push((key, Vec::new()));
+                groups.len() - 1
+            });
+            groups[group].1.push(rank);
+        }
+        let describe = |((&node, &program), ranks): ((&u32, &u32), Vec<u32>)| {
+            let host = &self.hosts[node as usize].name;
+            let program = request.blocks[program as usize].command[0].display();
+            let runs = ranks.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+                [first, .., last] => format!("{first}-{last}"),
+                _ => run[0].to_string(),
+            });
+            let list = runs.collect::<Vec<_>>().join(",");
+            match ranks.len() {
+                1 => format!("rank {list} on {host} runs {program}"),
+                _ => format!("ranks {list} on {host} run {program}"),
+            }
+        };
+        groups.into_iter().map(describe).collect()
     }
 }
 
@@ -78,64 +136,7 @@ fn soft_size(block: &Block, most: u32) -> Result<u32, Refusal> {
     largest.max().filter(|&size| size > 0).ok_or_else(problem)
 }
 
-/// The hosts of each program, if any were listed.
-fn listed_hosts(
-    request: &Request,
-    settings: &Settings,
-    own_name: &str,
-) -> Result<Vec<Option<Hosts>>, Refusal> {
-    if request.map_by.no_local {
-        return Err(Refusal::usage(
-            "no rank may run on this machine, and Muster cannot start ranks on others",
-        ));
-    }
-    let first = &request.blocks[0].hosts;
-    // `-host` is a flag, and so beats a hostfile from a variable or from muster.toml.
-    let is_flag = matches!(settings.source(&settings::HOSTFILE), Source::Flag(_));
-    let path = settings
-        .text(&settings::HOSTFILE)
-        .filter(|_| is_flag || first.is_empty());
-    let hostfile = path
-        .map(|path| read_hostfile(Path::new(path)))
-        .transpose()?;
-    let of_block = |block: &Block| {
-        let list = [&block.hosts, first]
-            .into_iter()
-            .find(|list| !list.is_empty());
-        let hosts = match (&hostfile, list) {
-            (Some(file), Some(list)) => Some(file.narrowed_to(list).map_err(Refusal::usage)?),
-            (file, list) => file.as_ref().or(list).cloned(),
-        };
-        if let Some(other) = hosts
-            .iter()
-            .flat_map(Hosts::iter)
-            .find(|h| !h.is_local(own_name))
-        {
-            let origin = path.filter(|_| list.is_none());
-            return Err(Refusal::usage(format!(
-                "{}: host {} is not this machine ({own_name}), and Muster cannot start ranks on \
-                 others; list only localhost",
-                origin.unwrap_or("-host"),
-                other.name
-            )));
-        }
-        Ok(hosts)
-    };
-    request.blocks.iter().map(of_block).collect()
-}
-
-fn read_hostfile(path: &Path) -> Result<Hosts, Refusal> {
-    Hosts::from_hostfile(&String::from_utf8_lossy(&text::read(path)?)).map_err(|error| {
-        Refusal::usage(format!(
-            "{}:{}: {}",
-            path.display(),
-            error.line,
-            error.problem
-        ))
-    })
-}
-
-/// Answers the questions that need this machine's CPUs.
+/// Answers the questions that need this machine's CPUs. Other nodes are taken to be alike.
 struct Machine<'a> {
     request: &'a Request,
     binding: Binding,
@@ -175,23 +176,19 @@ impl<'a> Machine<'a> {
         Ok((cpus / self.binding.map_by.cpus_per_rank.unwrap_or(1)).max(1))
     }
 
-    fn ranks_per_node(&self) -> Result<Option<u32>, Refusal> {
-        let map_by = &self.binding.map_by;
-        match (self.request.per_node, map_by.per_object, map_by.level) {
-            (None, Some(each), Some(level)) => {
-                let objects = self.topology()?.objects(level).map_err(Refusal::usage)?;
-                Ok(Some(each.saturating_mul(objects.len() as u32)))
-            }
-            (per_node, each, _) => Ok(per_node.or(each)),
-        }
+    /// How many objects of `--map-by` a node has.
+    fn objects(&self) -> Result<u32, Refusal> {
+        let Some(level) = self.binding.map_by.level else {
+            return Ok(1);
+        };
+        let objects = self.topology()?.objects(level).map_err(Refusal::usage)?;
+        Ok(objects.len() as u32)
     }
 
-    fn bind(&self, ranks: usize) -> Result<Vec<CpuSet>, Refusal> {
-        if !self.binding.pins() && self.request.cpu_set.is_none() {
-            return Ok(Vec::new());
+    fn ranks_per_node(&self) -> Result<Option<u32>, Refusal> {
+        match (self.request.per_node, self.binding.map_by.per_object) {
+            (None, Some(each)) => Ok(Some(each.saturating_mul(self.objects()?))),
+            (per_node, _) => Ok(per_node),
         }
-        self.binding
-            .assign(&self.topology()?, ranks)
-            .map_err(Refusal::usage)
     }
 }
