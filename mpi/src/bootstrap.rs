@@ -14,9 +14,9 @@ use std::os::fd::AsFd;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use muster_net::{Config, InterfaceFilter, Tcp};
+use muster_net::{Config, InterfaceFilter, Ofi, Tcp, Transport};
 use muster_pmi_client::{Client, Members};
-use muster_settings::{INTERFACE, NETWORK_TIMEOUT, Settings};
+use muster_settings::{INTERFACE, NETWORK, NETWORK_TIMEOUT, Settings};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::job::{Job, Records, launcher_error};
@@ -74,10 +74,14 @@ fn start_network(job: &Job) -> Result<Records> {
         interfaces: InterfaceFilter::new(settings.text(&INTERFACE).unwrap_or_default()),
         timeout: timeout.unwrap_or(Duration::from_secs(u32::MAX.into())),
     };
+    let transport = match settings.text(&NETWORK) {
+        Some("ofi") => Ofi::open(config).map(|ofi| Box::new(ofi) as Box<dyn Transport>),
+        _ => Tcp::listen(config).map(|tcp| Box::new(tcp) as _),
+    };
     let transport =
-        Tcp::listen(config).map_err(|cause| error!(Other, "cannot start the network: {cause}"))?;
-    let own = job.publish_network(&transport)?;
-    engine::with(|engine| engine.attach_network(Box::new(transport)));
+        transport.map_err(|cause| error!(Other, "cannot start the network: {cause}"))?;
+    let own = job.publish_network(&*transport)?;
+    engine::with(|engine| engine.attach_network(transport));
     Ok(own)
 }
 

@@ -26,7 +26,7 @@ pub(crate) fn encode_header(header: Header, ticket: Ticket, length: usize) -> [u
     bytes
 }
 
-fn decode_header(bytes: &[u8; HEADER_BYTES], ticket: Ticket) -> Option<(Header, usize)> {
+pub(crate) fn decode_header(bytes: &[u8; HEADER_BYTES], ticket: Ticket) -> Option<(Header, usize)> {
     let [first, context, last] = [0, 1, 2].map(|at| u64::from_le_bytes(bytes.as_chunks().0[at]));
     let header = Header {
         kind: (first >> 32) as u8,

@@ -98,7 +98,7 @@ pub(crate) fn list() -> io::Result<Vec<Interface>> {
 
 /// # Safety
 /// `address` is null, or points to a socket address as long as its family requires.
-unsafe fn ip_of(address: *const libc::sockaddr) -> Option<IpAddr> {
+pub(crate) unsafe fn ip_of(address: *const libc::sockaddr) -> Option<IpAddr> {
     // SAFETY: the family says which structure this is.
     unsafe {
         match i32::from(address.as_ref()?.sa_family) {

@@ -7,6 +7,7 @@
 
 mod frame;
 mod interfaces;
+mod ofi;
 #[cfg(test)]
 mod recorder;
 mod tcp;
@@ -18,6 +19,7 @@ use std::time::Duration;
 
 pub use interfaces::InterfaceFilter;
 pub use muster_shm::{Header, Ticket};
+pub use ofi::Ofi;
 pub use tcp::Tcp;
 
 /// A payload of up to this many bytes reaches the [`Sink`] in one piece.
@@ -136,6 +138,10 @@ pub trait Transport: Send {
     /// Whether all that the link has taken would arrive even if this process polled no more.
     fn is_flushed(&self, link: LinkId) -> bool;
 
+    /// Says that a send waits for the peer, every quarter of a second while it does. A transport
+    /// that does not learn by itself of a peer's end must now find out.
+    fn probe(&mut self, _link: LinkId) {}
+
     /// Moves what can be moved, and says whether anything was. Called in tight loops.
     fn poll(&mut self, sink: &mut dyn Sink) -> bool;
 
@@ -150,7 +156,9 @@ pub trait Transport: Send {
     fn descriptor(&self) -> Option<BorrowedFd<'_>>;
 }
 
-fn random_key() -> io::Result<[u8; 16]> {
+type Key = [u8; 16];
+
+fn random_key() -> io::Result<Key> {
     let (high, low) = (muster_shm::random_word()?, muster_shm::random_word()?);
     Ok((u128::from(high) << 64 | u128::from(low)).to_le_bytes())
 }

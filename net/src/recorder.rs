@@ -1,8 +1,12 @@
-//! A sink for tests, which checks the promises made to sinks and keeps what it is given.
+//! For the tests of every transport: a sink that checks the promises made to sinks and keeps what
+//! it is given, and a way to drive several ends from one thread.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
-use crate::{Closure, Header, Identity, LinkId, Piece, Sink, Ticket, WHOLE_BYTES};
+use super::{
+    Closure, Header, Identity, LinkId, Payload, Piece, Sink, Ticket, Transport, WHOLE_BYTES,
+};
 
 pub(crate) fn header(number: u32) -> Header {
     Header {
@@ -62,5 +66,60 @@ impl Sink for Recorder {
 
     fn failed(&mut self, cause: String) {
         panic!("{cause}");
+    }
+}
+
+pub(crate) struct End<T> {
+    pub transport: T,
+    pub sink: Recorder,
+}
+
+pub(crate) fn drive<T: Transport, const N: usize>(
+    ends: &mut [End<T>; N],
+    mut is_done: impl FnMut(&mut [End<T>; N]) -> bool,
+) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !is_done(ends) {
+        assert!(Instant::now() < deadline, "nothing moves");
+        for End { transport, sink } in &mut *ends {
+            transport.poll(sink);
+            transport.tend(sink);
+        }
+    }
+}
+
+/// Sends packets of many lengths both ways at once, more than the kernel buffers.
+pub(crate) fn exchange<T: Transport>(ends: &mut [End<T>; 2], links: [LinkId; 2]) {
+    let most = ends[0].transport.max_payload();
+    let lengths = [0, 1, 40, 41, 2048, 2049, most.min(70_000), most, most - 1];
+    let packet = |number: u32| {
+        (
+            header(number),
+            pattern(number, lengths[number as usize % 9]),
+        )
+    };
+    let packets: Vec<_> = (0..45).map(packet).collect();
+    let mut sent = [0; 2];
+    drive(ends, |ends| {
+        for side in 0..2 {
+            while let Some((header, bytes)) = packets.get(sent[side]) {
+                let pack = &mut |into: &mut [u8]| into.copy_from_slice(bytes);
+                let payload = match sent[side] % 4 {
+                    0 => Payload::Packed(bytes.len(), pack),
+                    _ => Payload::Bytes(bytes),
+                };
+                let Some(ticket) = ends[side].transport.write(links[side], *header, payload) else {
+                    break;
+                };
+                assert_eq!(ticket as usize, sent[side]);
+                sent[side] += 1;
+            }
+        }
+        ends.iter()
+            .all(|end| end.sink.packets.len() == packets.len())
+    });
+    for end in ends {
+        assert!(end.sink.packets == packets);
+        assert_eq!(end.sink.closures, []);
     }
 }

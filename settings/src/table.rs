@@ -73,9 +73,9 @@ pub const NETWORK: Setting = Setting {
     variable: "MUSTER_NETWORK",
     foreign_variable: None,
     has_flag: false,
-    kind: Kind::Choice(&["tcp"]),
+    kind: Kind::Choice(&["tcp", "ofi"]),
     default: Some("tcp"),
-    help: "How ranks on different nodes talk.",
+    help: "How ranks on different nodes talk: over TCP, or through libfabric.",
 };
 
 pub const INTERFACE: Setting = Setting {

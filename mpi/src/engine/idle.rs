@@ -65,6 +65,9 @@ impl Engine {
         for id in awaited {
             let peer = &mut self.peers[id];
             peer.ask(self.doorbell);
+            if let Link::Remote(link) = peer.link {
+                self.remote.probe(link);
+            }
             let is_gone = match peer.bell() {
                 Some(bell) => !self.doorbell.ring(bell),
                 None => self.remote.closure(peer.process).is_some(),

@@ -87,6 +87,12 @@ impl Remote {
             .is_some_and(|transport| transport.is_flushed(link))
     }
 
+    pub fn probe(&mut self, link: LinkId) {
+        if let Some(transport) = &mut self.transport {
+            transport.probe(link);
+        }
+    }
+
     pub fn closure(&self, process: ProcessId) -> Option<&Closure> {
         self.closures.get(&process)
     }

@@ -9,8 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::net::IpAddr;
 use std::os::unix::fs::MetadataExt;
 
-use super::handshake::Key;
-use crate::Address;
+use crate::{Address, Key};
 
 /// Keeps the whole address within a PMI value.
 const MAX_ADDRESSES: usize = 24;

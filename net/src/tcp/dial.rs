@@ -9,7 +9,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use super::address::Listing;
-use super::handshake::Key;
+use crate::Key;
 
 pub(super) const HEAD_START: Duration = Duration::from_millis(50);
 

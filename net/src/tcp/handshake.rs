@@ -14,9 +14,8 @@
 
 use siphasher::sip128::SipHasher24;
 
-use crate::Identity;
+use crate::{Identity, Key};
 
-pub(super) type Key = [u8; 16];
 type Seal = [u8; 16];
 
 /// Changes with the format of the handshake or of frames.
