@@ -14,6 +14,9 @@ pub fn muster(mut arguments: Vec<OsString>) -> ExitCode {
     if arguments.first().is_some_and(|first| first == "run") {
         return muster_launcher::run(arguments.split_off(1));
     }
+    if (arguments.first()).is_some_and(|first| muster_launcher::is_helper_flag(first)) {
+        return muster_launcher::run(arguments);
+    }
     let matches = command().no_binary_name(true).get_matches_from(arguments);
     let result = match matches.subcommand() {
         Some(("install", matches)) => {

@@ -1,26 +1,29 @@
 //! Starts MPI jobs and looks after them.
 //!
-//! A job passes through four modules:
+//! A job passes through these modules:
 //!
 //! 1. `cli` turns the command line and its config file into a request.
-//! 2. `plan` checks that against the settings and the machine, and says what each rank runs.
+//! 2. `plan` checks that against the settings and the machine, and describes the `job`.
 //! 3. `node` starts the ranks, reads their pipes and serves them PMI. It reports what happens and
 //!    decides nothing, so that it can also run on a machine far from the user.
-//! 4. `front` faces the user: it merges output, takes signals, and gives the verdict.
+//! 4. `remote` starts an agent on each other machine to run a `node` there, and relays for them.
+//! 5. `front` faces the user: it merges output, takes signals, and gives the verdict.
 //!
 //! All of it is one thread around one `epoll`, and none of it blocks. System calls that need
 //! `unsafe` are in `sys`.
 
 mod cli;
 mod front;
+mod job;
 mod node;
 mod plan;
 mod refusal;
+mod remote;
 mod sys;
 
 pub use cli::{Shell, completions, man_page};
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -33,6 +36,9 @@ use refusal::Refusal;
 /// It takes over the signals and children of the process, which must have one thread and should
 /// exit with the result.
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
+    if arguments.first().is_some_and(|first| is_helper_flag(first)) {
+        return help(&arguments);
+    }
     let status = serve(arguments).unwrap_or_else(|refusal| {
         // Nobody is left to tell if this fails.
         let _ = io::stderr().write_all(front::message(&refusal.message).as_bytes());
@@ -41,10 +47,33 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     ExitCode::from(status)
 }
 
+/// Whether a command line that starts with this word is one that `mpiexec` wrote for a helper
+/// process of its own, and so is for [`run`].
+#[doc(hidden)]
+pub fn is_helper_flag(word: &OsStr) -> bool {
+    word == remote::AGENT_FLAG || word == remote::LIBSSH2_FLAG
+}
+
+/// A helper's standard error goes to the process that started it, which tells the user.
+fn help(arguments: &[OsString]) -> ExitCode {
+    let outcome = match arguments {
+        [flag] if flag == remote::AGENT_FLAG => remote::agent::run().map(|()| 0),
+        #[cfg(feature = "libssh2")]
+        [flag, rest @ ..] if flag == remote::LIBSSH2_FLAG => remote::libssh2::run(rest),
+        _ => Err(io::Error::other(
+            "this mpiexec was built without that helper",
+        )),
+    };
+    ExitCode::from(outcome.unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "{}", muster_settings::text::reason(&error));
+        refusal::status::FAILED
+    }))
+}
+
 fn serve(arguments: Vec<OsString>) -> Result<u8, Refusal> {
     let request = Request::parse(arguments)?;
     let answer = match request.query {
-        None => return front::run(Plan::new(request)?),
+        None => return front::run(&Plan::new(request)?),
         Some(Query::Help) => cli::help(),
         Some(Query::Version) => format!("mpiexec (Muster) {}\n", env!("CARGO_PKG_VERSION")),
     };

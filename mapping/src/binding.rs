@@ -21,7 +21,7 @@ pub enum BindError {
 }
 
 /// All that was asked about pinning ranks.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Binding {
     pub map_by: MapBy,
     pub bind_to: Option<BindTo>,

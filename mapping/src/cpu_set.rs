@@ -8,7 +8,9 @@ use std::str::FromStr;
 const MAX_CPU: u32 = 65_535;
 
 /// CPUs, by the numbers that the kernel and `taskset` use.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub struct CpuSet(BTreeSet<u32>);
 
 impl CpuSet {

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use crate::{MAX_RANKS, parse_count, ranges};
 
 /// One entry of a host list or hostfile.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Host {
     pub name: String,
     /// How many ranks it takes in each round. A bare name is one slot.

@@ -18,7 +18,7 @@ pub struct Demand<'a> {
 }
 
 /// The order in which slots are taken.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Spread {
     /// Fill a host before moving on.
     #[default]

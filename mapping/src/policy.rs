@@ -8,7 +8,7 @@ use crate::topology::LEVELS;
 use crate::{CpuSet, Level, Spread, parse_count};
 
 /// A value of `--map-by`: `[ppr:N:]OBJECT[:MODIFIER]...`.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct MapBy {
     pub spread: Spread,
     /// The objects inside a node over which ranks are dealt.
@@ -79,7 +79,7 @@ impl FromStr for MapBy {
 }
 
 /// A value of `--bind-to`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum BindTo {
     Nothing,
     /// So many objects of one level for each rank: `core`, `core:2`.

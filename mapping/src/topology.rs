@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use crate::{BindError, CpuSet};
 
 /// A kind of hardware object, from the smallest to the largest.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub enum Level {
     HwThread,
     Core,

@@ -68,11 +68,62 @@ pub const INITIAL_ERRHANDLER: Setting = Setting {
     help: "The error handler that a program on Muster's library starts with.",
 };
 
+pub const LAUNCHER: Setting = Setting {
+    name: "launcher",
+    variable: "MUSTER_LAUNCHER",
+    foreign_variable: None,
+    has_flag: true,
+    kind: Kind::Choice(&["ssh", "libssh2", "fork"]),
+    default: Some("ssh"),
+    help: "How other nodes are reached. `fork` simulates each listed host on this machine.",
+};
+
+pub const LAUNCHER_EXEC: Setting = Setting {
+    name: "launcher-exec",
+    variable: "MUSTER_LAUNCHER_EXEC",
+    foreign_variable: Some("HYDRA_LAUNCHER_EXEC"),
+    has_flag: true,
+    kind: Kind::Text,
+    default: None,
+    help: "The remote shell program, in place of the launcher's usual one.",
+};
+
+pub const LAUNCHER_ARGS: Setting = Setting {
+    name: "launcher-args",
+    variable: "MUSTER_LAUNCHER_ARGS",
+    foreign_variable: Some("HYDRA_LAUNCHER_EXTRA_ARGS"),
+    has_flag: true,
+    kind: Kind::Text,
+    default: None,
+    help: "More arguments for the remote shell, split at spaces outside quotes.",
+};
+
+pub const PREFIX: Setting = Setting {
+    name: "prefix",
+    variable: "MUSTER_PREFIX",
+    foreign_variable: None,
+    has_flag: true,
+    kind: Kind::Path,
+    default: None,
+    help: "Where Muster is installed on other nodes: they run its `bin/mpiexec`. By default, they \
+           run the path that was started here.",
+};
+
+pub const FAN_OUT: Setting = Setting {
+    name: "fan-out",
+    variable: "MUSTER_FAN_OUT",
+    foreign_variable: None,
+    has_flag: true,
+    kind: Kind::Text,
+    default: Some("32"),
+    help: "The most nodes that one node logs in to. With more, they start each other as a tree.",
+};
+
 pub const NETWORK: Setting = Setting {
     name: "network",
     variable: "MUSTER_NETWORK",
     foreign_variable: None,
-    has_flag: false,
+    has_flag: true,
     kind: Kind::Choice(&["tcp", "ofi"]),
     default: Some("tcp"),
     help: "How ranks on different nodes talk: over TCP, or through libfabric.",
@@ -82,7 +133,7 @@ pub const INTERFACE: Setting = Setting {
     name: "interface",
     variable: "MUSTER_INTERFACE",
     foreign_variable: None,
-    has_flag: false,
+    has_flag: true,
     kind: Kind::Text,
     default: None,
     help: "The network interfaces to use, as names or subnets such as `eth0,10.1.0.0/16`; after a \
@@ -93,7 +144,7 @@ pub const NETWORK_TIMEOUT: Setting = Setting {
     name: "network-timeout",
     variable: "MUSTER_NETWORK_TIMEOUT",
     foreign_variable: None,
-    has_flag: false,
+    has_flag: true,
     kind: Kind::Seconds,
     default: Some("30"),
     help: "How long another node may stay silent before the job fails; 0 means for ever.",
@@ -126,6 +177,11 @@ pub const SETTINGS: &[&Setting] = &[
     &BIND_TO,
     &RANK_VARIABLES,
     &INITIAL_ERRHANDLER,
+    &LAUNCHER,
+    &LAUNCHER_EXEC,
+    &LAUNCHER_ARGS,
+    &PREFIX,
+    &FAN_OUT,
     &NETWORK,
     &INTERFACE,
     &NETWORK_TIMEOUT,

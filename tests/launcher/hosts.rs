@@ -65,16 +65,8 @@ fn a_typo_in_a_hostfile_is_named_by_file_and_line() {
 }
 
 #[test]
-fn another_machine_is_refused_unless_a_list_leaves_it_out() {
+fn a_list_picks_this_machine_from_a_hostfile() {
     let hostfile = "localhost:2\nnode.invalid:4\n";
-    assert_refused(
-        &run("-f hosts", hostfile),
-        "host node.invalid is not this machine",
-    );
-    assert_refused(
-        &run("-host node.invalid", ""),
-        "host node.invalid is not this machine",
-    );
     assert_refused(&run("-nolocal", ""), "no rank may run on this machine");
     assert_ranks(&run("-f hosts -host localhost", hostfile), 2);
 }

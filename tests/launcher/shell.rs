@@ -10,7 +10,7 @@ pub const SOON: Duration = Duration::from_secs(20);
 
 /// `init`, `barrier` and `finalize` speak PMI as an MPI library would.
 const PRELUDE: &str = r#"
-rank=$MPI_LOCALRANKID
+rank=${PMI_RANK:-$MPI_LOCALRANKID}
 pmi() { echo "cmd=$*" >&$PMI_FD; read -r reply <&$PMI_FD; }
 init() { pmi init pmi_version=1 pmi_subversion=1; }
 barrier() { pmi barrier_in; }

@@ -1,12 +1,12 @@
 //! The C interface, a module per chapter of the standard. The programs are in `programs/`.
 
 mod collective;
-mod datatype;
-mod interface;
-mod p2p;
-mod transport;
 mod comm;
+mod datatype;
 mod errhandler;
 mod info;
+mod interface;
+mod p2p;
 mod session;
 mod topology;
+mod transport;

@@ -13,3 +13,4 @@ pub use completions::{Shell, completions};
 pub(crate) use manual::help;
 pub use manual::man_page;
 pub(crate) use request::{Block, Environment, Query, Request, Universe};
+pub(crate) use values::split_words;

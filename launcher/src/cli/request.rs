@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use muster_mapping::{CpuSet, Hosts, MapBy, Spread};
+use muster_pmi_server::RankSet;
 use muster_settings::Setting;
 
 use crate::front::Destinations;
@@ -59,6 +60,9 @@ pub(crate) struct Request {
     pub cpu_set: Option<CpuSet>,
     pub universe: Option<Universe>,
 
+    /// For the remote shell, from Open MPI's parameters.
+    pub shell_arguments: Vec<OsString>,
+
     pub destinations: Destinations,
     pub merges_stderr: bool,
     /// `Some(None)` gives the input to no rank.
@@ -68,6 +72,8 @@ pub(crate) struct Request {
     pub lists_statuses: bool,
     pub uses_pmi_port: bool,
     pub memory_kinds: Option<String>,
+    pub process_sets: Vec<(String, RankSet)>,
+    pub report: Option<PathBuf>,
     pub shows_map: bool,
     pub shows_bindings: bool,
     pub is_quiet: bool,

@@ -4,10 +4,12 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
-use muster_mapping::{MapBy, Spread, parse_count};
+use muster_mapping::{MAX_RANKS, MapBy, Spread, parse_count};
+use muster_pmi_server::{RankSet, check_process_set_name};
 use muster_settings::text::not_one_of;
+use muster_settings::{FAN_OUT, INTERFACE, LAUNCHER_EXEC};
 
-use super::{Environment, Request, Universe};
+use super::{Environment, Request, Universe, config_file};
 use crate::front::{Files, Pattern};
 
 pub(super) type Outcome = Result<(), String>;
@@ -229,20 +231,51 @@ pub(super) fn display(request: &mut Request, value: &OsStr) -> Outcome {
     Ok(())
 }
 
-pub(super) fn mca(request: &mut Request, key: &OsStr, _value: &OsStr) -> Outcome {
-    // These choose how other nodes are reached, or ask for what Muster does anyway.
-    const HARMLESS: &[&str] = &[
-        "plm_ssh_",
-        "plm_rsh_",
-        "btl_tcp_if_",
-        "rmaps_base_oversubscribe",
-    ];
-    if !HARMLESS
-        .iter()
-        .any(|start| key.as_bytes().starts_with(start.as_bytes()))
-    {
-        request.ignored.push(format!("--mca {}", key.display()));
+/// Splits at spaces, with quotes as in a config file.
+pub(crate) fn split_words(text: &str) -> Result<Vec<OsString>, &'static str> {
+    let lines = config_file::split(text.as_bytes()).map_err(|(_, why)| why)?;
+    Ok(lines.into_iter().flatten().map(|word| word.text).collect())
+}
+
+pub(super) fn mca(request: &mut Request, key: &OsStr, value: &OsStr) -> Outcome {
+    match &*key.to_string_lossy().replace("plm_rsh_", "plm_ssh_") {
+        "btl_tcp_if_include" => request.settings.push((&INTERFACE, text(value)?.into())),
+        "btl_tcp_if_exclude" => request
+            .settings
+            .push((&INTERFACE, format!("^{}", text(value)?))),
+        "plm_ssh_agent" => {
+            // Alternatives may follow a colon.
+            let words = split_words(text(value)?)?.into_iter();
+            let mut words = words.take_while(|word| word != ":");
+            let program = words.next().ok_or("plm_ssh_agent names no program")?;
+            request
+                .settings
+                .push((&LAUNCHER_EXEC, text(&program)?.into()));
+            request.shell_arguments.extend(words);
+        }
+        "plm_ssh_args" => request.shell_arguments.extend(split_words(text(value)?)?),
+        "plm_ssh_no_tree_spawn" if value != "0" && value != "false" => {
+            request.settings.push((&FAN_OUT, MAX_RANKS.to_string()));
+        }
+        // These ask for what Muster does anyway.
+        "plm_ssh_no_tree_spawn" | "rmaps_base_oversubscribe" => {}
+        _ => request.ignored.push(format!("--mca {}", key.display())),
     }
+    Ok(())
+}
+
+/// `NAME=RANKS`.
+pub(super) fn process_set(request: &mut Request, value: &OsStr) -> Outcome {
+    let value = text(value)?;
+    let parts = value.rsplit_once('=');
+    let set = parts.and_then(|(name, ranks)| Some((name, RankSet::parse(ranks)?)));
+    let (name, ranks) = (set.filter(|(_, ranks)| !ranks.is_empty()))
+        .ok_or_else(|| format!("{value:?} is not NAME=RANKS, such as solvers=0-3,7"))?;
+    check_process_set_name(name).map_err(|rule| format!("bad name {name:?}: {rule}"))?;
+    if request.process_sets.iter().any(|(known, _)| known == name) {
+        return Err(format!("{name} is named twice"));
+    }
+    request.process_sets.push((name.into(), ranks));
     Ok(())
 }
 

@@ -1,13 +1,16 @@
 //! The side of a job that faces the user, and the event loop.
 //!
-//! Each turn starts some ranks, lets the [`Verdict`] judge what the node has reported, moves output
-//! along, and waits. The job is over when every rank has ended and all output has been taken.
+//! Each turn starts some ranks, lets the [`Verdict`] judge what the nodes have reported, moves output
+//! along, and waits. When every node has handed on all its output the agents are dismissed, and the
+//! job is over once they have gone and that output has been taken.
 
 mod output;
 mod report;
+mod survey;
 mod terminal;
 mod verdict;
 
+use std::collections::BTreeSet;
 use std::io;
 use std::time::{Duration, Instant};
 
@@ -16,22 +19,21 @@ use nix::sys::signal::Signal;
 pub(crate) use output::{Destinations, Files, Pattern};
 pub(crate) use verdict::Rules;
 
-use crate::node::Node;
+use crate::job::{JobPlan, ROOT};
+use crate::node::{Channel, Consumer, Event, Order, Stream};
 use crate::plan::Plan;
 use crate::refusal::Refusal;
-use crate::sys::descriptors::FileLimit;
+use crate::remote::{Creditor, Feeder, Frame, Message, Station, encode_job};
 use crate::sys::signals::{self, Signals};
-use crate::sys::{Interest, Lifeline, Poller, Token};
+use crate::sys::{Interest, Poller, Token};
 use output::Output;
+use report::Report;
+use survey::Survey;
 use terminal::TerminalInput;
-use verdict::{Order, Verdict};
+use verdict::{Deed, Verdict};
 
-/// How long, after the last rank, something that a rank started may keep its output open.
-const LINGER: Duration = Duration::from_secs(2);
 /// How long a job that was told to end waits for a reader that takes nothing.
 const LAST_CALL: Duration = Duration::from_secs(1);
-/// The launcher's own descriptors, with room for some that it inherits.
-const OWN_DESCRIPTORS: u64 = 32;
 
 /// A line of the launcher's own.
 pub(crate) fn message(text: &str) -> String {
@@ -44,87 +46,89 @@ pub(crate) fn message(text: &str) -> String {
 }
 
 /// Runs a job to its end and returns its exit status.
-pub(crate) fn run(mut plan: Plan) -> Result<u8, Refusal> {
+pub(crate) fn run(plan: &Plan) -> Result<u8, Refusal> {
     let broken = |error| Refusal::system("cannot run the job", &error);
-    let file_limit = FileLimit::raise().map_err(broken)?;
-    let has_lifelines = check_descriptors(&mut plan, file_limit)?;
+    let job = &plan.job;
+    let encoded_job = job.reach.as_ref().map(|_| encode_job(job));
+    let encoded_job = encoded_job.transpose().map_err(Refusal::usage)?;
     let poller = &Poller::new().map_err(broken)?;
-    let mut node = Node::new(&plan.node, poller, file_limit, has_lifelines).map_err(broken)?;
-    let mut output = Output::open(&plan.destinations, &plan.node, poller)?;
+    let mut station = Station::new(job, ROOT, poller).map_err(broken)?;
+    station.prepare(plan.destinations.files(job))?;
+    let mut output = Output::open(&plan.destinations, job, poller)?;
+    let report = plan.report.as_ref().map(|path| Report::create(path, job));
     plan.notices.iter().for_each(|notice| output.say(notice));
-    let mut terminal = None;
-    if let Some(rank) = plan.stdin_rank {
-        let input;
-        (input, terminal) = terminal::connect_stdin(poller).map_err(broken)?;
-        node.give_input(rank, input);
-    }
-    let job = Job {
+    let agents: BTreeSet<u32> = (0..job.tree().agents()).collect();
+    let mut front = Front {
+        job,
         poller,
+        report: report.transpose()?,
         signals: Signals::take_over().map_err(broken)?,
-        verdict: Verdict::new(plan.rules, &plan.node.host, Instant::now()),
-        node,
+        station,
         output,
-        terminal,
-        ending: Ending::RanksAlive,
+        creditor: Creditor::new(job),
+        terminal: None,
+        feeder: None,
+        verdict: Verdict::new(plan.rules, Instant::now()),
+        survey: None,
+        running: agents.clone(),
+        draining: agents.clone(),
+        reachable: agents,
     };
-    job.run().map_err(broken)
+    front
+        .start(&encoded_job.unwrap_or_default())
+        .map_err(broken)?;
+    let status = front.run().map_err(broken)?;
+    let written = front.report.map_or(Ok(()), |report| report.write(status));
+    written.map(|()| status)
 }
 
-/// Refuses a job for which there are too few descriptors, and says whether there are enough for
-/// lifelines too.
-fn check_descriptors(plan: &mut Plan, limit: FileLimit) -> Result<bool, Refusal> {
-    let ranks = u64::from(plan.node.size());
-    let per_rank = Node::DESCRIPTORS_PER_RANK + plan.destinations.files_per_rank();
-    let least = OWN_DESCRIPTORS + ranks * per_rank;
-    let needed = least + ranks * Lifeline::DESCRIPTORS;
-    let shortage = || {
-        let hard = limit.hard;
-        format!("{ranks} ranks need {needed} open files and the hard limit (ulimit -Hn) is {hard}")
-    };
-    if limit.hard < least {
-        return Err(Refusal::usage(shortage() + "; raise it, or lower -n"));
-    }
-    if limit.hard < needed {
-        let consequence = "; until it is raised, processes that ranks start may outlive the job";
-        plan.notices.push(shortage() + consequence);
-    }
-    Ok(limit.hard >= needed)
-}
-
-/// How far the job has come towards its end.
-#[derive(Clone, Copy)]
-enum Ending {
-    RanksAlive,
-    /// The ranks have ended, and their pipes may stay open until then.
-    Lingering {
-        until: Instant,
-    },
-    /// Only output remains.
-    Flushing,
-}
-
-struct Job<'a> {
+struct Front<'a> {
+    job: &'a JobPlan,
     poller: &'a Poller,
     signals: Signals,
-    node: Node<'a>,
+    station: Station<'a>,
     output: Output<'a>,
+    creditor: Creditor,
     terminal: Option<TerminalInput<'a>>,
-    verdict: Verdict<'a>,
-    ending: Ending,
+    feeder: Option<Feeder<'a>>,
+    verdict: Verdict,
+    survey: Option<Survey>,
+    report: Option<Report<'a>>,
+    /// The agents whose ranks have not ended, those whose output has not, and those not lost.
+    running: BTreeSet<u32>,
+    draining: BTreeSet<u32>,
+    reachable: BTreeSet<u32>,
 }
 
-impl Job<'_> {
-    fn run(mut self) -> io::Result<u8> {
-        self.poller
-            .watch(&self.signals, Token::Signals, Interest::Read)?;
+impl Front<'_> {
+    fn start(&mut self, encoded_job: &[u8]) -> io::Result<()> {
+        (self.poller).watch(&self.signals, Token::Signals, Interest::Read)?;
+        self.station.start_children(encoded_job)?;
+        let Some(rank) = self.job.stdin_rank else {
+            return Ok(());
+        };
+        let input;
+        (input, self.terminal) = terminal::connect_stdin(self.poller)?;
+        match self.job.agent_of(rank) {
+            ROOT => self.station.node.give_input(input),
+            _ => self.feeder = Some(Feeder::new(input, rank, self.poller)?),
+        }
+        self.feed(0)
+    }
+
+    fn run(&mut self) -> io::Result<u8> {
         loop {
-            self.node.start_batch();
+            self.station.node.start_batch();
             let now = Instant::now();
             self.handle_time(now)?;
             self.judge(now)?;
-            self.wind_down(now);
+            self.station.node.wind_down(now, &mut self.output);
             self.output.flush(now);
-            let is_busy = self.node.pipes.resume(&mut self.output)? || self.output.has_failure();
+            let station = &mut self.station;
+            let send = |rank, credit: &Message| station.send_towards(rank, credit, &[]);
+            self.creditor.pay(&self.output, send);
+            station.flush()?;
+            let is_busy = station.node.pipes.resume(&mut self.output)? || self.output.has_failure();
             if !is_busy && self.is_over(now) {
                 return Ok(self.verdict.status());
             }
@@ -140,7 +144,8 @@ impl Job<'_> {
             Token::Signals => self.handle_signals()?,
             Token::Sink(index) => self.output.handle_ready(index),
             Token::Input => self.pump_terminal()?,
-            _ => self.node.handle_ready(token, &mut self.output)?,
+            Token::Feed => self.feed(0)?,
+            _ => self.station.handle_ready(token, &mut self.output)?,
         }
         Ok(())
     }
@@ -148,20 +153,18 @@ impl Job<'_> {
     fn handle_signals(&mut self) -> io::Result<()> {
         while let Some(signal) = self.signals.next() {
             match signal {
-                Signal::SIGCHLD => self.node.reap()?,
+                Signal::SIGCHLD => self.station.reap()?,
                 Signal::SIGTSTP => {
-                    self.node.processes.signal(signal);
+                    self.station.obey(Order::Signal(libc::SIGTSTP));
+                    self.station.flush_before_stopping()?;
                     signals::suspend_self()?;
-                    self.node.processes.signal(Signal::SIGCONT);
+                    self.station.obey(Order::Signal(libc::SIGCONT));
                 }
                 _ if signals::ENDING.contains(&signal) => {
                     self.verdict.handle_signal(Instant::now(), signal);
-                    if self.node.is_starting() {
-                        self.node.stop_starting();
-                        self.verdict.handle_cut_short();
-                    }
+                    self.carry_out_deeds();
                 }
-                _ => self.node.processes.signal(signal),
+                _ => self.station.obey(Order::Signal(signal as i32)),
             }
         }
         Ok(())
@@ -174,83 +177,138 @@ impl Job<'_> {
         Ok(())
     }
 
+    fn feed(&mut self, taken: usize) -> io::Result<()> {
+        if let Some(feeder) = self.feeder.take() {
+            self.feeder = feeder.pump(taken, &mut self.station)?;
+        }
+        Ok(())
+    }
+
     fn handle_time(&mut self, now: Instant) -> io::Result<()> {
-        let node = &self.node;
-        self.verdict
-            .handle_time(now, || report::activities(node.activities()));
+        self.verdict.handle_time(now);
         if self.terminal_deadline().is_some_and(|due| due <= now) {
             self.pump_terminal()?;
         }
-        self.node.handle_time(now)
+        self.station.handle_time(now).map(drop)
     }
 
-    /// Shows the verdict what has happened, and does what it orders.
+    /// Shows the verdict what has happened, and does what it says.
     fn judge(&mut self, now: Instant) -> io::Result<()> {
-        while let Some(event) = self.node.poll_event() {
-            self.verdict
-                .handle_event(now, event, || self.node.is_mpi_job());
-        }
         while let Some((name, error)) = self.output.poll_failure() {
             self.verdict.handle_write_error(&name, &error);
         }
-        while let Some(order) = self.verdict.poll_order() {
-            match order {
-                Order::Say { about, text } => {
-                    if let Some(rank) = about {
-                        self.node.pipes.catch_up(rank, &mut self.output)?;
-                    }
-                    self.output.say(&text);
+        self.carry_out_deeds();
+        while let Some(Frame { message, bytes }) = self.station.poll_upward(&mut self.output)? {
+            match message {
+                Message::Output(stream) if bytes.is_empty() => self.output.close(stream),
+                Message::Output(stream) => {
+                    self.creditor.handle_received(stream, bytes.len());
+                    self.output.write(stream, &bytes);
                 }
-                Order::Signal(signal) => {
-                    self.node.stop_starting();
-                    self.node.processes.signal(signal);
-                    // A stopped rank could not act on it.
-                    self.node.processes.signal(Signal::SIGCONT);
-                }
-                Order::KillRank(rank) => self.node.processes.kill_rank(rank),
-                Order::Kill => {
-                    self.node.stop_starting();
-                    self.node.processes.kill();
-                }
+                Message::InputTaken(bytes) => self.feed(bytes)?,
+                Message::Event { agent, event } => self.handle_event(now, agent, event),
+                _ => {}
             }
         }
         Ok(())
     }
 
-    /// Once the ranks have ended, sees to it that their pipes end too.
-    fn wind_down(&mut self, now: Instant) {
-        let until = match self.ending {
-            Ending::RanksAlive if !self.node.is_finished() => return,
-            Ending::Lingering { until } if !self.node.pipes.are_held_back() => until,
-            // The wait for a slow reader is not held against the writer.
-            Ending::RanksAlive | Ending::Lingering { .. } => now + LINGER,
-            Ending::Flushing => return,
-        };
-        self.terminal = None;
-        if !self.node.pipes.are_closed() && !self.verdict.has_killed() {
-            if now < until {
-                self.ending = Ending::Lingering { until };
-                return;
-            }
-            if let Some(rank) = self.node.pipes.first_open() {
-                self.output.say(&format!(
-                    "rank {rank} has ended, but left a process that holds its output; not waiting"
-                ));
-            }
+    fn handle_event(&mut self, now: Instant, agent: u32, event: Event) {
+        self.verdict.handle_event(now, &event);
+        self.carry_out_deeds();
+        if let Some(report) = &mut self.report {
+            report.handle_event(agent, &event);
         }
-        self.node.processes.kill();
-        self.node.pipes.seal(&mut self.output);
-        if let Some(text) = self.verdict.summary() {
+        match event {
+            Event::Notice(text) => self.output.say(&text),
+            Event::Activities { ranks, waits } => {
+                if let Some(survey) = &mut self.survey {
+                    survey.add(agent, ranks, &waits);
+                }
+            }
+            Event::Signalled(signal) => self.handle_signalled(now, agent, signal),
+            Event::Ended => self.handle_ended(agent),
+            Event::Drained => drop(self.draining.remove(&agent)),
+            Event::Lost { .. } => self.handle_lost(agent),
+            _ => {}
+        }
+        if let Some(survey) = self.survey.take_if(|survey| survey.awaited.is_empty()) {
+            self.output.say(&survey.into_text());
+        }
+        if self.draining.is_empty() && !self.station.is_dismissed() {
+            self.station.obey(Order::Dismiss);
+            self.reachable = [ROOT].into();
+        }
+    }
+
+    fn handle_signalled(&mut self, now: Instant, agent: u32, signal: i32) {
+        if let (Ok(signal), Some(host), None) = (
+            Signal::try_from(signal),
+            self.job.host_of_agent(agent),
+            self.verdict.told_to_end(),
+        ) {
+            (self.output).say(&format!("the agent on {} received {signal}", host.name));
+            self.verdict.handle_signal(now, signal);
+            self.carry_out_deeds();
+        }
+    }
+
+    fn handle_ended(&mut self, agent: u32) {
+        if self.job.stdin_rank.map(|rank| self.job.agent_of(rank)) == Some(agent) {
+            (self.terminal, self.feeder) = (None, None);
+        }
+        if self.running.remove(&agent)
+            && self.running.is_empty()
+            && let Some(text) = self.verdict.summary()
+        {
             self.output.say(&text);
         }
-        self.ending = Ending::Flushing;
+    }
+
+    /// Nothing more will come from this agent, or from any below it.
+    fn handle_lost(&mut self, top: u32) {
+        let lost = self.job.tree().subtree(top);
+        for rank in (0..self.job.size()).filter(|&rank| lost.contains(&self.job.agent_of(rank))) {
+            for channel in [Channel::Stdout, Channel::Stderr] {
+                self.output.close(Stream { rank, channel });
+            }
+        }
+        for agent in lost {
+            self.handle_ended(agent);
+            self.draining.remove(&agent);
+            self.reachable.remove(&agent);
+            if let Some(survey) = &mut self.survey {
+                survey.awaited.remove(&agent);
+            }
+        }
+    }
+
+    fn carry_out_deeds(&mut self) {
+        while let Some(deed) = self.verdict.poll_deed() {
+            match deed {
+                Deed::Say { about: None, text } => self.output.say(&text),
+                Deed::Say {
+                    about: Some(rank),
+                    text,
+                } => {
+                    let host = self.job.host_of(rank);
+                    self.output.say(&format!("rank {rank} on {host} {text}"));
+                }
+                Deed::Survey(text) => {
+                    let heading = match &self.job.hosts[..] {
+                        [only] => format!("{text} on {}", only.name),
+                        hosts => format!("{text} on {} nodes", hosts.len()),
+                    };
+                    self.survey = Some(Survey::new(heading, self.reachable.clone()));
+                    self.station.obey(Order::Survey);
+                }
+                Deed::Order(order) => self.station.obey(order),
+            }
+        }
     }
 
     fn is_over(&mut self, now: Instant) -> bool {
-        if !matches!(self.ending, Ending::Flushing) {
-            return false;
-        }
-        if self.node.pipes.are_closed() && self.output.is_empty() {
+        if self.station.is_done() && self.output.is_empty() {
             return true;
         }
         let gives_up = self.last_call().is_some_and(|due| due <= now);
@@ -260,10 +318,11 @@ impl Job<'_> {
         gives_up
     }
 
-    /// When a job that was told to end stops waiting for its reader.
+    /// When a job that was told to end, and has, stops waiting for its reader.
     fn last_call(&self) -> Option<Instant> {
         let told = self.verdict.told_to_end()?;
-        Some(told.max(self.output.last_progress()) + LAST_CALL)
+        let waits = self.running.is_empty() && !self.output.is_empty();
+        waits.then(|| told.max(self.output.last_progress()) + LAST_CALL)
     }
 
     fn terminal_deadline(&self) -> Option<Instant> {
@@ -271,14 +330,9 @@ impl Job<'_> {
     }
 
     fn next_deadline(&self, now: Instant) -> Option<Instant> {
-        let ending = match self.ending {
-            Ending::RanksAlive => None,
-            Ending::Lingering { until } => Some(until),
-            Ending::Flushing => self.last_call(),
-        };
         let deadlines = [
-            ending,
-            self.node.next_deadline(now),
+            self.last_call(),
+            self.station.next_deadline(now),
             self.verdict.next_deadline(),
             self.output.next_deadline(),
             self.terminal_deadline(),

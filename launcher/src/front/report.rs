@@ -1,45 +1,115 @@
-//! Words for what the ranks are doing.
+//! The file of `--report`.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::ExitStatus;
 
-use muster_pmi_server::{RankSet, Stage};
+use muster_settings::text::reason;
+use serde::Serialize;
+use serde_json::value::RawValue;
 
-use crate::node::Activity;
+use crate::job::JobPlan;
+use crate::node::Event;
+use crate::refusal::{Refusal, status};
 
-/// Keeps the message to a line or two.
-const MOST_GROUPS: usize = 6;
+/// Raised when a field changes its meaning or goes.
+const VERSION: u32 = 1;
 
-/// Such as "ranks 0-2 in a barrier, waiting for rank 3; rank 3 running, MPI not initialized".
-pub(super) fn activities(ranks: impl Iterator<Item = (u32, Activity)>) -> String {
-    let mut alike: BTreeMap<String, Vec<u32>> = BTreeMap::new();
-    for (rank, activity) in ranks {
-        let words = match activity {
-            Activity::Running(Stage::Uninitialized) => "running, MPI not initialized".into(),
-            Activity::Running(Stage::Initialized) => "running, MPI initialized".into(),
-            Activity::Running(Stage::Finalized) => "running, MPI finalized".into(),
-            Activity::WaitingFor(missing) => {
-                format!(
-                    "in a start-up or shutdown barrier, waiting for {}",
-                    name(&missing)
-                )
-            }
-        };
-        alike.entry(words).or_default().push(rank);
-    }
-    let mut groups: Vec<_> = alike.into_iter().collect();
-    groups.sort_by_key(|(_, ranks)| ranks[0]);
-    let mut parts: Vec<String> = (groups.iter().take(MOST_GROUPS))
-        .map(|(words, ranks)| format!("{} {words}", name(&ranks.iter().copied().collect())))
-        .collect();
-    match groups.len() {
-        0 => parts.push("all ranks have ended, but their output has not".into()),
-        1..=MOST_GROUPS => {}
-        _ => parts.push("and others".into()),
-    }
-    parts.join("; ")
+#[derive(Serialize)]
+struct Contents<'a> {
+    version: u32,
+    status: u8,
+    ranks: &'a [Rank<'a>],
+    agents: &'a [Agent<'a>],
 }
 
-fn name(ranks: &RankSet) -> String {
-    let plural = if ranks.len() == 1 { "" } else { "s" };
-    format!("rank{plural} {ranks}")
+#[derive(Serialize)]
+struct Rank<'a> {
+    rank: u32,
+    node: &'a str,
+    program: u32,
+    status: Option<u8>,
+    library: Option<Box<RawValue>>,
+}
+
+#[derive(Serialize)]
+struct Agent<'a> {
+    node: Option<&'a str>,
+    parent: Option<u32>,
+    pmi: Option<BTreeMap<String, u64>>,
+}
+
+pub(super) struct Report<'a> {
+    path: &'a Path,
+    file: File,
+    ranks: Vec<Rank<'a>>,
+    agents: Vec<Agent<'a>>,
+}
+
+impl<'a> Report<'a> {
+    /// Makes the file at once, so that a bad path does not cost a whole run.
+    pub fn create(path: &'a Path, job: &'a JobPlan) -> Result<Self, Refusal> {
+        let file = File::create(path).map_err(|error| {
+            let (path, why) = (path.display(), reason(&error));
+            Refusal::usage(format!("--report: cannot create {path}: {why}"))
+        })?;
+        let rank = |rank| Rank {
+            rank,
+            node: job.host_of(rank),
+            program: job.app_nums[rank as usize],
+            status: None,
+            library: None,
+        };
+        let agent = |agent| Agent {
+            node: job.host_of_agent(agent).map(|host| &*host.name),
+            parent: job.tree().parent(agent),
+            pmi: None,
+        };
+        Ok(Self {
+            path,
+            file,
+            ranks: (0..job.size()).map(rank).collect(),
+            agents: (0..job.tree().agents()).map(agent).collect(),
+        })
+    }
+
+    pub fn handle_event(&mut self, agent: u32, event: &Event) {
+        match event {
+            &Event::Exited { rank, status, .. } => {
+                let exit = ExitStatus::from_raw(status);
+                let code = exit.code().map(|code| code as u8);
+                self.ranks[rank as usize].status = code.or(exit.signal().map(status::of_signal));
+            }
+            Event::Record { rank, json } => {
+                self.ranks[*rank as usize].library = serde_json::from_str(json).ok();
+            }
+            Event::Traffic(counts) => {
+                self.agents[agent as usize].pmi = Some(counts.iter().cloned().collect());
+            }
+            _ => {}
+        }
+    }
+
+    /// A file that cannot be written fails a job that had not failed.
+    pub fn write(self, status: u8) -> Result<(), Refusal> {
+        let contents = Contents {
+            version: VERSION,
+            status,
+            ranks: &self.ranks,
+            agents: &self.agents,
+        };
+        let write = || -> io::Result<()> {
+            let mut file = BufWriter::new(&self.file);
+            serde_json::to_writer_pretty(&mut file, &contents)?;
+            file.write_all(b"\n")?;
+            file.flush()
+        };
+        write().map_err(|error| Refusal {
+            status: status.max(status::FAILED),
+            ..Refusal::system(&format!("cannot write {}", self.path.display()), &error)
+        })
+    }
 }

@@ -13,9 +13,9 @@ use muster_pmi_server::Stage;
 use muster_settings::text::reason;
 use nix::sys::signal::Signal;
 
-use crate::node::Event;
+use crate::node::{Event, Order};
 use crate::refusal::status;
-use crate::sys::{SpawnError, signals};
+use crate::sys::signals;
 
 /// Programs often have every rank give up, and only rank 0 say why. It gets this long to do so.
 const LAST_WORDS: Duration = Duration::from_millis(50);
@@ -31,20 +31,19 @@ pub(crate) struct Rules {
 
 /// What the event loop must do.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Order {
-    /// Print a message, after what the rank that it is about has written.
+pub(super) enum Deed {
+    /// Print a message, which starts with the rank that it is about, if any.
     Say {
         about: Option<u32>,
         text: String,
     },
-    Signal(Signal),
-    KillRank(u32),
-    Kill,
+    /// Print this, followed by what the ranks are doing.
+    Survey(String),
+    Order(Order),
 }
 
-pub(super) struct Verdict<'a> {
+pub(super) struct Verdict {
     rules: Rules,
-    host: &'a str,
     status: Option<u8>,
     time_limit_at: Option<Instant>,
     kill_at: Option<Instant>,
@@ -54,14 +53,17 @@ pub(super) struct Verdict<'a> {
     /// The signal by which the job was told to end, by the user or by the time limit, and when.
     told_to_end: Option<(Signal, Instant)>,
     statuses: BTreeMap<u32, u8>,
-    orders: VecDeque<Order>,
+    is_mpi_job: bool,
+    expects_every_rank: bool,
+    /// A rank that exited without a word, which is a fault only if others need it.
+    absentee: Option<u32>,
+    deeds: VecDeque<Deed>,
 }
 
-impl<'a> Verdict<'a> {
-    pub fn new(rules: Rules, host: &'a str, now: Instant) -> Self {
+impl Verdict {
+    pub fn new(rules: Rules, now: Instant) -> Self {
         Self {
             rules,
-            host,
             status: None,
             time_limit_at: rules.time_limit.map(|limit| now + limit),
             kill_at: None,
@@ -69,32 +71,42 @@ impl<'a> Verdict<'a> {
             has_killed: false,
             told_to_end: None,
             statuses: BTreeMap::new(),
-            orders: VecDeque::new(),
+            is_mpi_job: false,
+            expects_every_rank: false,
+            absentee: None,
+            deeds: VecDeque::new(),
         }
     }
 
-    pub fn handle_event(&mut self, now: Instant, event: Event, is_mpi_job: impl Fn() -> bool) {
-        match event {
+    pub fn handle_event(&mut self, now: Instant, event: &Event) {
+        match *event {
             Event::Exited {
                 rank,
                 status,
                 stage,
             } => {
-                self.handle_exit(now, rank, status, stage, is_mpi_job);
+                self.handle_exit(now, rank, ExitStatus::from_raw(status), stage);
+                if stage == Stage::Uninitialized {
+                    self.absentee.get_or_insert(rank);
+                }
             }
-            Event::NotStarted {
-                rank,
-                program,
-                error,
+            Event::Refused {
+                status,
+                ref message,
             } => {
-                let (status, why) = explain(&error);
-                self.blame(rank, status, &format!("cannot start {program}: {why}"));
+                self.fail(status, None, message.clone());
+                self.kill();
+            }
+            Event::Lost {
+                cause: Some(ref cause),
+            } => {
+                self.fail(status::FAILED, None, cause.clone());
                 self.kill();
             }
             Event::Aborted {
                 rank,
                 code,
-                message,
+                ref message,
             } => {
                 // An exit status has eight bits, and 256 must not pass for success.
                 let status = if code == 0 {
@@ -102,19 +114,23 @@ impl<'a> Verdict<'a> {
                 } else {
                     (code as u8).max(status::FAILED)
                 };
-                let why = message.map_or(String::new(), |message| format!(": {message}"));
+                let why = message
+                    .as_ref()
+                    .map_or(String::new(), |message| format!(": {message}"));
                 self.blame(rank, status, &format!("aborted with code {code}{why}"));
                 // Some libraries return from `MPI_Abort` if they are left alone.
-                self.orders.push_back(Order::KillRank(rank));
+                self.order(Order::KillRank(rank));
                 self.doom(now);
             }
-            Event::PmiFailed(failure) => {
-                self.handle_breach(now, failure.rank(), &failure.to_string());
-            }
-            Event::Missed { rank } => {
-                let cause = "exited without initializing MPI, while other ranks wait for it";
-                self.handle_breach(now, rank, cause);
-            }
+            Event::Breach { rank, ref cause } => self.handle_breach(now, rank, cause),
+            Event::CutShort | Event::Lost { cause: None } => self.handle_cut_short(),
+            Event::UsesPmi => self.is_mpi_job = true,
+            Event::ExpectsEveryRank => self.expects_every_rank = true,
+            _ => {}
+        }
+        if let Some(rank) = self.absentee.take_if(|_| self.expects_every_rank) {
+            let cause = "exited without initializing MPI, while other ranks wait for it";
+            self.handle_breach(now, rank, cause);
         }
     }
 
@@ -126,14 +142,7 @@ impl<'a> Verdict<'a> {
         }
     }
 
-    fn handle_exit(
-        &mut self,
-        now: Instant,
-        rank: u32,
-        exit: ExitStatus,
-        stage: Stage,
-        is_mpi_job: impl Fn() -> bool,
-    ) {
+    fn handle_exit(&mut self, now: Instant, rank: u32, exit: ExitStatus, stage: Stage) {
         let code = exit.code().unwrap_or_default() as u8;
         if self.rules.lists_statuses {
             self.statuses
@@ -170,7 +179,7 @@ impl<'a> Verdict<'a> {
             // Nobody depends on it any more, and the others may still be writing results.
             (None, Stage::Finalized) => {}
             // The others are likely to fail alike, and should get to say why.
-            (None, Stage::Uninitialized) if self.kill_at.is_some() || !is_mpi_job() => {
+            (None, Stage::Uninitialized) if self.kill_at.is_some() || !self.is_mpi_job => {
                 self.start_grace_period(now);
             }
             (None, _) => self.doom(now),
@@ -207,18 +216,19 @@ impl<'a> Verdict<'a> {
             // Lost output is news even after another failure.
             self.status.get_or_insert(status::FAILED);
             let text = format!("cannot write to {destination}: {}", reason(error));
-            self.orders.push_back(Order::Say { about: None, text });
+            self.deeds.push_back(Deed::Say { about: None, text });
         }
         self.kill();
     }
 
-    /// `activities` says what the ranks are doing.
-    pub fn handle_time(&mut self, now: Instant, activities: impl FnOnce() -> String) {
+    pub fn handle_time(&mut self, now: Instant) {
         if self.time_limit_at.take_if(|due| *due <= now).is_some() {
-            let seconds = self.rules.time_limit.unwrap_or_default().as_secs_f64();
-            let (host, activities) = (self.host, activities());
-            let text = format!("time limit of {seconds} s reached on {host}: {activities}");
-            self.fail(status::TIME_LIMIT, None, text);
+            if self.status.is_none() {
+                self.status = Some(status::TIME_LIMIT);
+                let seconds = self.rules.time_limit.unwrap_or_default().as_secs_f64();
+                let text = format!("time limit of {seconds} s reached");
+                self.deeds.push_back(Deed::Survey(text));
+            }
             self.tell_to_end(now, Signal::SIGTERM);
         }
         if self.kill_at.is_some_and(|due| due <= now) {
@@ -237,12 +247,8 @@ impl<'a> Verdict<'a> {
         self.time_limit_at.into_iter().chain(self.kill_at).min()
     }
 
-    pub fn poll_order(&mut self) -> Option<Order> {
-        self.orders.pop_front()
-    }
-
-    pub fn has_killed(&self) -> bool {
-        self.has_killed
+    pub fn poll_deed(&mut self) -> Option<Deed> {
+        self.deeds.pop_front()
     }
 
     pub fn told_to_end(&self) -> Option<Instant> {
@@ -261,20 +267,23 @@ impl<'a> Verdict<'a> {
     }
 
     fn blame(&mut self, rank: u32, status: u8, cause: &str) {
-        let text = format!("rank {rank} on {} {cause}", self.host);
-        self.fail(status, Some(rank), text);
+        self.fail(status, Some(rank), cause.into());
     }
 
     fn fail(&mut self, status: u8, about: Option<u32>, text: String) {
         if self.status.is_none() {
             self.status = Some(status);
-            self.orders.push_back(Order::Say { about, text });
+            self.deeds.push_back(Deed::Say { about, text });
         }
+    }
+
+    fn order(&mut self, order: Order) {
+        self.deeds.push_back(Deed::Order(order));
     }
 
     fn tell_to_end(&mut self, now: Instant, signal: Signal) {
         self.told_to_end = Some((signal, now));
-        self.orders.push_back(Order::Signal(signal));
+        self.order(Order::End(signal as i32));
         self.start_grace_period(now);
     }
 
@@ -293,25 +302,8 @@ impl<'a> Verdict<'a> {
         self.is_doomed = true;
         self.kill_at = None;
         if !std::mem::replace(&mut self.has_killed, true) {
-            self.orders.push_back(Order::Kill);
+            self.order(Order::Kill);
         }
-    }
-}
-
-fn explain(error: &SpawnError) -> (u8, String) {
-    match error {
-        // The program itself was there a moment ago.
-        SpawnError::Exec(error) if error.kind() == io::ErrorKind::NotFound => {
-            let why =
-                "its interpreter or loader is missing; check its #! line, and for DOS line ends";
-            (status::NOT_FOUND, why.into())
-        }
-        SpawnError::Exec(error) => (status::NOT_EXECUTABLE, reason(error)),
-        SpawnError::Setup(error) if error.kind() == io::ErrorKind::WouldBlock => {
-            let why = "too many processes; raise ulimit -u or the container's limit, or lower -n";
-            (status::FAILED, why.into())
-        }
-        SpawnError::Setup(error) => (status::FAILED, reason(error)),
     }
 }
 
@@ -320,7 +312,7 @@ mod tests {
     use super::*;
 
     fn killed(rank: u32, signal: i32) -> Event {
-        let (status, stage) = (ExitStatus::from_raw(signal), Stage::Initialized);
+        let (status, stage) = (signal, Stage::Initialized);
         Event::Exited {
             rank,
             status,
@@ -328,29 +320,32 @@ mod tests {
         }
     }
 
-    fn deeds(verdict: &mut Verdict<'_>) -> Vec<Order> {
-        let orders = std::iter::from_fn(|| verdict.poll_order());
-        orders
-            .filter(|order| !matches!(order, Order::Say { .. }))
+    fn orders(verdict: &mut Verdict) -> Vec<Order> {
+        let order = |deed| match deed {
+            Deed::Order(order) => Some(order),
+            _ => None,
+        };
+        std::iter::from_fn(|| verdict.poll_deed())
+            .filter_map(order)
             .collect()
     }
 
     #[test]
     fn after_an_abort_the_other_ranks_have_a_moment_for_last_words() {
         let now = Instant::now();
-        let mut verdict = Verdict::new(Rules::default(), "host", now);
+        let mut verdict = Verdict::new(Rules::default(), now);
         let abort = Event::Aborted {
             rank: 1,
             code: 7,
             message: None,
         };
-        verdict.handle_event(now, abort, || true);
-        verdict.handle_event(now, killed(1, libc::SIGKILL), || true);
-        assert_eq!(deeds(&mut verdict), [Order::KillRank(1)]);
+        verdict.handle_event(now, &abort);
+        verdict.handle_event(now, &killed(1, libc::SIGKILL));
+        assert_eq!(orders(&mut verdict), [Order::KillRank(1)]);
         assert_eq!(verdict.next_deadline(), Some(now + LAST_WORDS));
-        verdict.handle_time(now + LAST_WORDS, String::new);
+        verdict.handle_time(now + LAST_WORDS);
         assert_eq!(
-            (deeds(&mut verdict), verdict.status()),
+            (orders(&mut verdict), verdict.status()),
             (vec![Order::Kill], 7)
         );
     }
@@ -358,10 +353,10 @@ mod tests {
     #[test]
     fn after_a_crash_they_are_killed_at_once() {
         let now = Instant::now();
-        let mut verdict = Verdict::new(Rules::default(), "host", now);
-        verdict.handle_event(now, killed(1, libc::SIGSEGV), || true);
+        let mut verdict = Verdict::new(Rules::default(), now);
+        verdict.handle_event(now, &killed(1, libc::SIGSEGV));
         assert_eq!(
-            (deeds(&mut verdict), verdict.status()),
+            (orders(&mut verdict), verdict.status()),
             (vec![Order::Kill], 139)
         );
     }

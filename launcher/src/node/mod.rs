@@ -1,176 +1,150 @@
 //! The ranks of one machine: their processes, their pipes and their PMI server.
 //!
-//! A [`Node`] is given a [`NodePlan`] and then driven from an event loop. It hands output to a
-//! [`Consumer`] and tells what happens as [`Event`]s. What they mean for the job is not its concern,
-//! and it knows nothing of flags, the terminal or the user.
+//! A [`Node`] finds its share of a [`JobPlan`] and is then driven from an event loop. It obeys
+//! [`Order`]s, hands output to a [`Consumer`] and tells what happens as [`Event`]s. What they mean
+//! for the job is not its concern, and it knows nothing of flags, the terminal or the user.
 
+mod event;
 mod pipes;
 mod pmi;
 mod processes;
+mod program;
+mod share;
 mod variables;
 
 use std::collections::VecDeque;
-use std::ffi::CString;
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::fd::{AsFd, OwnedFd};
 use std::process::ExitStatus;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use muster_mapping::CpuSet;
-use muster_pmi_server::{Failure, RankSet, Stage};
+use nix::sys::signal::Signal;
+use nix::unistd::Pid;
 
-pub(crate) use pipes::{Channel, Consumer, Pipes, Stream};
-pub(crate) use processes::Processes;
+pub(crate) use event::{Activity, Event, Order};
+pub(crate) use pipes::{Channel, Consumer, Pipes, Stream, chunk_bytes};
+pub(crate) use program::{c_string, search};
+pub(crate) use share::topology;
 pub(crate) use variables::is_from_another_job;
 
+use crate::job::{JobPlan, ROOT};
+use crate::refusal::Refusal;
 use crate::sys::descriptors::{FileLimit, pipe};
-use crate::sys::{Command, Poller, SpawnError, Spawner, Token, reap};
+use crate::sys::{Command, Poller, SpawnError, Spawner, Token};
 use pmi::Pmi;
+use processes::Processes;
+use share::Share;
 
 /// Between batches the event loop runs, so a large job answers signals while it starts.
-const RANKS_PER_BATCH: u32 = 16;
+const RANKS_PER_BATCH: usize = 16;
+/// How long, after the last rank, something that a rank started may keep its output open.
+const LINGER: Duration = Duration::from_secs(2);
 
-/// One program of a job, ready for `execve`.
-#[derive(Debug)]
-pub(crate) struct Program {
-    pub path: CString,
-    pub arguments: Vec<CString>,
-    pub environment: Vec<CString>,
-    pub directory: Option<CString>,
-}
-
-/// All that a node must know to run its ranks.
-#[derive(Debug)]
-pub(crate) struct NodePlan {
-    pub host: String,
-    pub programs: Vec<Program>,
-    /// For each rank, the index of its program.
-    pub app_nums: Vec<u32>,
-    /// For each rank, its CPUs; empty if ranks are not bound.
-    pub cpus: Vec<CpuSet>,
-    pub merges_stderr: bool,
-    pub uses_pmi_port: bool,
-    pub sets_open_mpi_variables: bool,
-    pub universe_size: Option<u32>,
-    pub memory_kinds: Option<String>,
-}
-
-impl NodePlan {
-    pub fn size(&self) -> u32 {
-        self.app_nums.len() as u32
-    }
-
-    pub fn program(&self, rank: u32) -> &Program {
-        &self.programs[self.app_nums[rank as usize] as usize]
-    }
-}
-
-/// Something that happened to a rank.
-#[derive(Debug)]
-pub(crate) enum Event {
-    NotStarted {
-        rank: u32,
-        program: String,
-        error: SpawnError,
+/// How far a node has come towards its end.
+#[derive(Clone, Copy)]
+enum Ending {
+    RanksAlive,
+    /// The ranks have ended, and their pipes may stay open until then.
+    Lingering {
+        until: Instant,
     },
-    Exited {
-        rank: u32,
-        status: ExitStatus,
-        stage: Stage,
-    },
-    Aborted {
-        rank: u32,
-        code: i32,
-        message: Option<String>,
-    },
-    PmiFailed(Failure),
-    /// It never initialized, in a job whose library waits for every rank where PMI cannot see it.
-    Missed {
-        rank: u32,
-    },
-}
-
-/// What a rank is doing, as far as PMI shows.
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Activity {
-    Running(Stage),
-    WaitingFor(RankSet),
+    /// Only what the pipes hold remains.
+    Sealed,
+    Drained,
 }
 
 pub(crate) struct Node<'a> {
-    plan: &'a NodePlan,
+    job: &'a JobPlan,
+    share: Share<'a>,
+    file_limit: FileLimit,
     spawner: Spawner,
-    /// The rank that reads the job's input, and that input, until the rank has started.
-    input: Option<(u32, OwnedFd)>,
-    unstarted: std::ops::Range<u32>,
-    pmi: Pmi<'a>,
+    /// The job's input, until the rank that reads it has started.
+    input: Option<OwnedFd>,
+    /// Indices into the share's ranks.
+    unstarted: Range<usize>,
     events: VecDeque<Event>,
-    pub processes: Processes,
+    processes: Processes,
+    has_killed: bool,
+    ending: Ending,
+    pub pmi: Pmi<'a>,
     pub pipes: Pipes<'a>,
 }
 
 impl<'a> Node<'a> {
-    /// The descriptors that a rank costs without its lifeline: two pipes and a socket.
-    pub const DESCRIPTORS_PER_RANK: u64 = 3;
-
+    /// It serves PMI at once, and starts no rank until it has been prepared.
     pub fn new(
-        plan: &'a NodePlan,
+        job: &'a JobPlan,
+        agent: u32,
         poller: &'a Poller,
         file_limit: FileLimit,
-        has_lifelines: bool,
     ) -> io::Result<Self> {
+        let share = Share::new(job, agent);
         Ok(Self {
-            plan,
-            spawner: Spawner::new(plan.app_nums.len(), file_limit)?,
+            job,
+            file_limit,
+            spawner: Spawner::new(share.ranks.len(), file_limit)?,
             input: None,
-            unstarted: 0..plan.size(),
-            pmi: Pmi::new(plan, poller)?,
+            unstarted: 0..0,
             events: VecDeque::new(),
-            processes: Processes::new(has_lifelines),
-            pipes: Pipes::new(poller),
+            processes: Processes::new(false),
+            has_killed: false,
+            ending: Ending::RanksAlive,
+            pmi: Pmi::new(job, agent, &share.ranks, poller)?,
+            pipes: Pipes::new(poller, (agent != ROOT).then(|| chunk_bytes(job))),
+            share,
         })
     }
 
-    /// Makes `input` the standard input of `rank`. The others find theirs empty.
-    pub fn give_input(&mut self, rank: u32, input: OwnedFd) {
-        self.input = Some((rank, input));
+    /// Finds the ranks' programs and CPUs, and checks that descriptors suffice if the caller needs
+    /// `other_descriptors`.
+    pub fn prepare(&mut self, other_descriptors: u64) -> Result<(), Refusal> {
+        self.share.prepare()?;
+        let shortage = (self.share).check_descriptors(other_descriptors, self.file_limit)?;
+        self.processes = Processes::new(shortage.is_none());
+        let notices = self.share.bindings().chain(shortage);
+        self.events.extend(notices.map(Event::Notice));
+        self.unstarted = 0..self.share.ranks.len();
+        Ok(())
+    }
+
+    /// Gives the rank that reads standard input its input. The others find theirs empty.
+    pub fn give_input(&mut self, input: OwnedFd) {
+        self.input = Some(input);
     }
 
     pub fn start_batch(&mut self) {
         for _ in 0..RANKS_PER_BATCH {
-            let Some(rank) = self.unstarted.next() else {
+            let Some(index) = self.unstarted.next() else {
                 return;
             };
-            if let Err(error) = self.start(rank) {
-                let program = self.plan.program(rank).path.to_string_lossy().into_owned();
-                self.events.push_back(Event::NotStarted {
-                    rank,
-                    program,
-                    error,
-                });
-                return self.stop_starting();
+            if let Err(error) = self.start(index) {
+                let refusal = self.share.explain(index, &error);
+                self.events.push_back(refusal.into());
+                self.unstarted = 0..0;
             }
         }
     }
 
-    fn start(&mut self, rank: u32) -> Result<(), SpawnError> {
-        let input = self.input.take_if(|(reader, _)| *reader == rank);
+    fn start(&mut self, index: usize) -> Result<(), SpawnError> {
+        let rank = self.share.ranks[index];
+        let input = self.input.take_if(|_| self.job.stdin_rank == Some(rank));
         let stdout = self.open_pipe(rank, Channel::Stdout)?;
-        let stderr = match self.plan.merges_stderr {
+        let stderr = match self.job.merges_stderr {
             true => None,
             false => Some(self.open_pipe(rank, Channel::Stderr)?),
         };
-        let contact = self.pmi.contact(rank)?;
-        let own = variables::of_rank(self.plan, rank, &contact, self.spawner.socket_number());
-        let program = self.plan.program(rank);
+        let contact = self.pmi.contact(index)?;
+        let own = variables::of_rank(&self.share, index, &contact, self.spawner.socket_number());
+        let program = self.share.program(index);
         let pid = self.spawner.spawn(&Command {
             path: &program.path,
             arguments: &program.arguments,
             environment: [&program.environment, &own],
             directory: program.directory.as_deref(),
-            cpus: self.plan.cpus.get(rank as usize),
-            stdin: input.as_ref().map(|(_, input)| input.as_fd()),
+            cpus: self.share.cpus.get(index),
+            stdin: input.as_ref().map(AsFd::as_fd),
             stdout: stdout.as_fd(),
             stderr: stderr.as_ref().unwrap_or(&stdout).as_fd(),
             socket: contact.socket(),
@@ -185,17 +159,34 @@ impl<'a> Node<'a> {
         Ok(writer)
     }
 
-    pub fn is_starting(&self) -> bool {
-        !self.unstarted.is_empty()
-    }
-
-    pub fn stop_starting(&mut self) {
-        self.unstarted = 0..0;
-    }
-
-    /// Whether every rank has come and gone.
-    pub fn is_finished(&self) -> bool {
-        !self.is_starting() && self.processes.is_empty()
+    pub fn obey(&mut self, order: Order) {
+        let pass_on = |number| {
+            if let Ok(signal) = Signal::try_from(number) {
+                self.processes.signal(signal);
+            }
+        };
+        match order {
+            Order::Signal(signal) => pass_on(signal),
+            Order::End(signal) => {
+                pass_on(signal);
+                // A stopped rank could not act on it.
+                pass_on(libc::SIGCONT);
+                if !std::mem::take(&mut self.unstarted).is_empty() {
+                    self.events.push_back(Event::CutShort);
+                }
+            }
+            Order::KillRank(rank) => self.processes.kill_rank(rank),
+            Order::Kill => {
+                self.unstarted = 0..0;
+                self.has_killed = true;
+                self.processes.kill();
+            }
+            Order::Survey => {
+                let activities = self.pmi.activities(self.processes.ranks());
+                self.events.push_back(activities);
+            }
+            Order::Dismiss => self.events.push_back(self.pmi.traffic()),
+        }
     }
 
     /// Serves one of the node's own descriptors.
@@ -204,56 +195,81 @@ impl<'a> Node<'a> {
             Token::Pipe(index) => self.pipes.handle_ready(index, consumer),
             Token::Pmi(index) => self.pmi.handle_ready(index, &mut self.events),
             Token::PmiListener => self.pmi.accept(),
-            Token::Signals | Token::Input | Token::Sink(_) => Ok(()),
+            _ => Ok(()),
         }
     }
 
-    /// Collects the ranks that have ended. Call it on SIGCHLD.
-    pub fn reap(&mut self) -> io::Result<()> {
-        while let Some((pid, status)) = reap() {
-            if let Some(rank) = self.processes.remove(pid) {
-                self.pmi.handle_exit(rank, status, &mut self.events)?;
-            }
-        }
-        Ok(())
+    /// Takes note of a child that has ended, and says whether it was a rank.
+    pub fn handle_exit(&mut self, pid: Pid, status: ExitStatus) -> io::Result<bool> {
+        let Some(rank) = self.processes.remove(pid) else {
+            return Ok(false);
+        };
+        self.pmi.handle_exit(rank, status, &mut self.events)?;
+        Ok(true)
     }
 
     pub fn next_deadline(&self, now: Instant) -> Option<Instant> {
-        let at_once = self.is_starting().then_some(now);
-        at_once.or_else(|| self.pmi.server.next_deadline())
+        let has_drained = matches!(self.ending, Ending::Sealed) && self.pipes.are_closed();
+        if !self.unstarted.is_empty() || self.has_events() || has_drained {
+            return Some(now);
+        }
+        let lingering = match self.ending {
+            Ending::Lingering { until } => Some(until),
+            _ => None,
+        };
+        lingering.into_iter().chain(self.pmi.next_deadline()).min()
+    }
+
+    pub fn has_events(&self) -> bool {
+        !self.events.is_empty()
     }
 
     pub fn handle_time(&mut self, now: Instant) -> io::Result<()> {
-        if self
-            .pmi
-            .server
-            .next_deadline()
-            .is_some_and(|due| due <= now)
-        {
-            self.pmi.server.handle_timeout(now);
+        self.pmi.handle_time(now, &mut self.events)
+    }
+
+    /// What a rank wrote before it failed is handed on first, so that a message can follow it.
+    pub fn poll_event(&mut self, consumer: &mut impl Consumer) -> io::Result<Option<Event>> {
+        let event = self.events.pop_front();
+        if let Some(rank) = event.as_ref().and_then(Event::suspect) {
+            self.pipes.catch_up(rank, consumer)?;
         }
-        self.pmi.act(&mut self.events)
+        Ok(event)
     }
 
-    pub fn poll_event(&mut self) -> Option<Event> {
-        self.events.pop_front()
+    /// Once the ranks have ended, sees to it that their pipes end too.
+    pub fn wind_down(&mut self, now: Instant, consumer: &mut impl Consumer) {
+        let until = match self.ending {
+            Ending::RanksAlive if !self.unstarted.is_empty() || !self.processes.is_empty() => {
+                return;
+            }
+            Ending::Lingering { until } if !self.pipes.are_held_back() => until,
+            // The wait for a slow reader is not held against the writer.
+            Ending::RanksAlive | Ending::Lingering { .. } => now + LINGER,
+            Ending::Sealed if self.pipes.are_closed() => {
+                self.ending = Ending::Drained;
+                return self.events.push_back(Event::Drained);
+            }
+            Ending::Sealed | Ending::Drained => return,
+        };
+        if let Some(rank) = self.pipes.first_open().filter(|_| !self.has_killed) {
+            if now < until {
+                self.ending = Ending::Lingering { until };
+                return;
+            }
+            self.events.push_back(Event::Notice(format!(
+                "rank {rank} has ended, but left a process that holds its output; not waiting"
+            )));
+        }
+        self.processes.kill();
+        self.pipes.seal(consumer);
+        self.events.push_back(Event::Ended);
+        self.ending = Ending::Sealed;
     }
+}
 
-    /// The ranks that are alive, in order.
-    pub fn activities(&self) -> impl Iterator<Item = (u32, Activity)> {
-        let server = &self.pmi.server;
-        let waits = muster_pmi_server::Waits::parse(&server.waits()).unwrap_or_default();
-        self.processes.ranks().into_iter().map(move |rank| {
-            let waiting = waits.waiting_for(rank).map(Activity::WaitingFor);
-            (
-                rank,
-                waiting.unwrap_or(Activity::Running(server.stage(rank))),
-            )
-        })
-    }
-
-    /// Whether any rank has called on PMI, which shows that the ranks depend on each other.
-    pub fn is_mpi_job(&self) -> bool {
-        (0..self.plan.size()).any(|rank| self.pmi.server.stage(rank) != Stage::Uninitialized)
+impl From<Refusal> for Event {
+    fn from(Refusal { status, message }: Refusal) -> Self {
+        Self::Refused { status, message }
     }
 }

@@ -4,10 +4,13 @@
 //! rank's own `write` waits: that is the back-pressure. Parked pipes are taken up again in the
 //! order in which they were parked, so none starves.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::io::{self, Read};
 
+use serde::{Deserialize, Serialize};
+
+use crate::job::JobPlan;
 use crate::sys::descriptors::{grow_pipe, set_nonblocking, unread_bytes};
 use crate::sys::{Interest, Poller, Token};
 
@@ -15,13 +18,20 @@ const USUAL_PIPE_BYTES: usize = 64 << 10;
 /// A pipe that is found full grows to this, so that a talkative rank is read in few calls.
 const LARGE_PIPE_BYTES: usize = 256 << 10;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// The most that an agent reads from a pipe at once. It shrinks as a job grows, because `mpiexec`
+/// may have to hold a few such chunks of every stream.
+pub(crate) fn chunk_bytes(job: &JobPlan) -> usize {
+    let share: usize = (8 << 20) / job.app_nums.len();
+    share.next_power_of_two().clamp(4 << 10, 128 << 10)
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Channel {
     Stdout,
     Stderr,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Stream {
     pub rank: u32,
     pub channel: Channel,
@@ -53,20 +63,18 @@ struct Pipe {
 pub(crate) struct Pipes<'a> {
     poller: &'a Poller,
     /// By [`Stream::index`].
-    pipes: Vec<Option<Pipe>>,
-    open: usize,
+    pipes: BTreeMap<usize, Pipe>,
     parked: VecDeque<usize>,
     buffer: Vec<u8>,
 }
 
 impl<'a> Pipes<'a> {
-    pub(super) fn new(poller: &'a Poller) -> Self {
+    pub(super) fn new(poller: &'a Poller, chunk_bytes: Option<usize>) -> Self {
         Self {
             poller,
-            pipes: Vec::new(),
-            open: 0,
+            pipes: BTreeMap::new(),
             parked: VecDeque::new(),
-            buffer: vec![0; LARGE_PIPE_BYTES],
+            buffer: vec![0; chunk_bytes.unwrap_or(LARGE_PIPE_BYTES)],
         }
     }
 
@@ -75,15 +83,13 @@ impl<'a> Pipes<'a> {
         set_nonblocking(&file)?;
         self.poller
             .watch(&file, Token::Pipe(index), Interest::Read)?;
-        self.pipes
-            .resize_with(self.pipes.len().max(index + 1), || None);
-        self.pipes[index] = Some(Pipe {
+        let pipe = Pipe {
             file,
             stream,
             has_grown: false,
             remaining: None,
-        });
-        self.open += 1;
+        };
+        self.pipes.insert(index, pipe);
         Ok(())
     }
 
@@ -92,7 +98,7 @@ impl<'a> Pipes<'a> {
         index: usize,
         consumer: &mut impl Consumer,
     ) -> io::Result<()> {
-        match &self.pipes[index] {
+        match self.pipes.get(&index) {
             Some(pipe) if !consumer.has_room(pipe.stream) => {
                 self.poller.forget(&pipe.file);
                 self.parked.push_back(index);
@@ -106,7 +112,7 @@ impl<'a> Pipes<'a> {
     pub fn resume(&mut self, consumer: &mut impl Consumer) -> io::Result<bool> {
         let mut has_resumed = false;
         for index in std::mem::take(&mut self.parked) {
-            match &self.pipes[index] {
+            match self.pipes.get(&index) {
                 Some(pipe) if consumer.has_room(pipe.stream) => {
                     self.poller
                         .watch(&pipe.file, Token::Pipe(index), Interest::Read)?;
@@ -121,49 +127,46 @@ impl<'a> Pipes<'a> {
     }
 
     /// Reads what `rank` has written so far, even without room, so that a message can follow it.
-    pub fn catch_up(&mut self, rank: u32, consumer: &mut impl Consumer) -> io::Result<()> {
+    pub(super) fn catch_up(&mut self, rank: u32, consumer: &mut impl Consumer) -> io::Result<()> {
         for channel in [Channel::Stdout, Channel::Stderr] {
             let index = Stream { rank, channel }.index();
-            // The first read empties the pipe, and the second finds its end.
-            self.read(index, consumer)?;
-            self.read(index, consumer)?;
+            let unread = self.pipes.get(&index).map(|pipe| unread_bytes(&pipe.file));
+            // One more read finds its end.
+            for _ in 0..=unread.unwrap_or(0).div_ceil(self.buffer.len()) {
+                self.read(index, consumer)?;
+            }
         }
         Ok(())
     }
 
     /// Ends each pipe after what it holds now, whoever may still have it open.
-    pub fn seal(&mut self, consumer: &mut impl Consumer) {
-        for index in 0..self.pipes.len() {
-            if let Some(pipe) = &mut self.pipes[index]
-                && *pipe
-                    .remaining
-                    .get_or_insert_with(|| unread_bytes(&pipe.file))
-                    == 0
-            {
-                self.close(index, consumer);
-            }
+    pub(super) fn seal(&mut self, consumer: &mut impl Consumer) {
+        let mut empty = Vec::new();
+        for (&index, pipe) in &mut self.pipes {
+            let unread = unread_bytes(&pipe.file);
+            pipe.remaining = Some(unread);
+            empty.extend((unread == 0).then_some(index));
+        }
+        for index in empty {
+            self.close(index, consumer);
         }
     }
 
     /// The first rank with a pipe that has not ended.
-    pub fn first_open(&self) -> Option<u32> {
-        self.pipes
-            .iter()
-            .flatten()
-            .map(|pipe| pipe.stream.rank)
-            .next()
+    pub(super) fn first_open(&self) -> Option<u32> {
+        self.pipes.values().next().map(|pipe| pipe.stream.rank)
     }
 
-    pub fn are_closed(&self) -> bool {
-        self.open == 0
+    pub(super) fn are_closed(&self) -> bool {
+        self.pipes.is_empty()
     }
 
-    pub fn are_held_back(&self) -> bool {
+    pub(super) fn are_held_back(&self) -> bool {
         !self.parked.is_empty()
     }
 
     fn read(&mut self, index: usize, consumer: &mut impl Consumer) -> io::Result<()> {
-        let Some(Some(pipe)) = self.pipes.get_mut(index) else {
+        let Some(pipe) = self.pipes.get_mut(&index) else {
             return Ok(());
         };
         let most = pipe.remaining.unwrap_or(usize::MAX).min(self.buffer.len());
@@ -186,9 +189,8 @@ impl<'a> Pipes<'a> {
     }
 
     fn close(&mut self, index: usize, consumer: &mut impl Consumer) {
-        if let Some(pipe) = self.pipes[index].take() {
+        if let Some(pipe) = self.pipes.remove(&index) {
             self.poller.forget(&pipe.file);
-            self.open -= 1;
             consumer.close(pipe.stream);
         }
     }

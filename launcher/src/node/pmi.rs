@@ -9,14 +9,16 @@ use std::io::{self, Read};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
-use muster_pmi_server::{Action, Config, ConnectionId, Server, Stage};
+use muster_pmi_server::{Action, Config, ConnectionId, GarbledMessage, RankSet, Server, Stage};
 use nix::errno::Errno;
 use nix::sys::socket::{MsgFlags, recv, send};
 
-use super::{Event, NodePlan};
+use super::{Activity, Event};
+use crate::job::JobPlan;
 use crate::sys::{Interest, Poller, Token};
 
 const MEMORY_KINDS_KEY: &str = "PMI_mpi_memory_alloc_kinds";
@@ -53,13 +55,18 @@ struct Port {
     is_paused: bool,
 }
 
-pub(super) struct Pmi<'a> {
-    pub server: Server,
+pub(crate) struct Pmi<'a> {
+    server: Server,
+    /// This node's, in ascending order.
+    ranks: Vec<u32>,
     poller: &'a Poller,
     port: Option<Port>,
-    /// A rank that exited without a word, which is a fault only if others need it.
-    absentee: Option<u32>,
-    /// By order of opening, which for inherited sockets is the rank.
+    /// Messages for the servers of neighbours in the tree.
+    forwards: VecDeque<(u32, Vec<u8>)>,
+    /// Which of the events that are told only once have been.
+    has_told_of_use: bool,
+    has_told_of_expectation: bool,
+    /// By order of opening, which for inherited sockets is that of `ranks`.
     connections: BTreeMap<usize, Connection>,
     index_of: BTreeMap<ConnectionId, usize>,
     opened: usize,
@@ -67,25 +74,39 @@ pub(super) struct Pmi<'a> {
 }
 
 impl<'a> Pmi<'a> {
-    pub fn new(plan: &NodePlan, poller: &'a Poller) -> io::Result<Self> {
-        let port = plan.uses_pmi_port.then(|| Port::open(plan.size(), poller));
+    pub(super) fn new(
+        job: &JobPlan,
+        agent: u32,
+        ranks: &[u32],
+        poller: &'a Poller,
+    ) -> io::Result<Self> {
+        let needs_port = job.uses_pmi_port && !ranks.is_empty();
+        let port = needs_port.then(|| Port::open(ranks.len(), poller));
         let port = port.transpose()?;
-        // Process ids alone repeat between containers that share `/dev/shm`.
-        let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let mut server = Server::new(Config {
-            kvs_name: format!("muster_{}_{:x}", std::process::id(), time.as_nanos()),
-            app_nums: plan.app_nums.clone(),
-            universe_size: plan.universe_size,
+        let app_nums = ranks.iter().map(|&rank| job.app_nums[rank as usize]);
+        let config = Config {
+            kvs_name: job.name.clone(),
+            app_nums: app_nums.collect(),
+            universe_size: job.universe_size,
             port_ids: port.as_ref().map_or(Vec::new(), |port| port.ids.clone()),
-        });
-        if let Some(kinds) = &plan.memory_kinds {
+        };
+        let mut server = Server::in_tree(config, job.tree().clone(), agent);
+        let mut sizes = vec![0; job.programs.len()];
+        (job.app_nums.iter()).for_each(|&number| sizes[number as usize] += 1);
+        let sets = job.process_sets.iter();
+        let sets = sets.filter_map(|(name, ranks)| Some((name.clone(), RankSet::parse(ranks)?)));
+        server.define_process_sets(&sizes, &sets.collect::<Vec<_>>());
+        if let Some(kinds) = &job.memory_kinds {
             server
                 .preset(MEMORY_KINDS_KEY, kinds)
                 .map_err(io::Error::other)?;
         }
         Ok(Self {
             server,
-            absentee: None,
+            ranks: ranks.into(),
+            forwards: VecDeque::new(),
+            has_told_of_use: false,
+            has_told_of_expectation: false,
             poller,
             port,
             connections: BTreeMap::new(),
@@ -95,19 +116,19 @@ impl<'a> Pmi<'a> {
         })
     }
 
-    /// Call it for each rank in order.
-    pub fn contact(&mut self, rank: u32) -> io::Result<Contact> {
+    /// Call it for each index into the node's ranks, in order.
+    pub(super) fn contact(&mut self, index: usize) -> io::Result<Contact> {
         if let Some(port) = &self.port {
-            let (address, id) = (port.listener.local_addr()?, port.ids[rank as usize]);
+            let (address, id) = (port.listener.local_addr()?, port.ids[index]);
             return Ok(Contact::Port { address, id });
         }
         let (ours, theirs) = UnixStream::pair()?;
-        let id = self.server.connect(rank);
+        let id = self.server.connect(self.ranks[index]);
         self.add(id, ours.into())?;
         Ok(Contact::Socket(theirs))
     }
 
-    pub fn accept(&mut self) -> io::Result<()> {
+    pub(super) fn accept(&mut self) -> io::Result<()> {
         while let Some(port) = &mut self.port {
             match port.listener.accept() {
                 Ok((socket, _)) => {
@@ -143,15 +164,60 @@ impl<'a> Pmi<'a> {
         Ok(())
     }
 
-    pub fn handle_ready(&mut self, index: usize, events: &mut VecDeque<Event>) -> io::Result<()> {
+    pub(super) fn handle_ready(
+        &mut self,
+        index: usize,
+        events: &mut VecDeque<Event>,
+    ) -> io::Result<()> {
         if self.connections.get(&index).is_some_and(|c| c.awaits_room) {
             return self.flush(index);
         }
-        self.receive(index)?;
+        self.serve(index, events).map(drop)
+    }
+
+    /// Takes a message from a neighbour in the tree. The next [`Self::handle_time`] acts on it.
+    pub fn handle_message(&mut self, from: u32, bytes: &[u8]) -> Result<(), GarbledMessage> {
+        self.server.handle_message(Instant::now(), from, bytes)
+    }
+
+    /// A neighbour in the tree, and a message for it.
+    pub fn poll_forward(&mut self) -> Option<(u32, Vec<u8>)> {
+        self.forwards.pop_front()
+    }
+
+    pub(super) fn next_deadline(&self) -> Option<Instant> {
+        self.server.next_deadline()
+    }
+
+    pub(super) fn handle_time(
+        &mut self,
+        now: Instant,
+        events: &mut VecDeque<Event>,
+    ) -> io::Result<()> {
+        if self.server.next_deadline().is_some_and(|due| due <= now) {
+            self.server.handle_timeout(now);
+        }
         self.act(events)
     }
 
-    pub fn handle_exit(
+    pub(super) fn activities(&self, alive: Vec<u32>) -> Event {
+        let activity = |rank| Activity {
+            rank,
+            stage: self.server.stage(rank),
+        };
+        Event::Activities {
+            ranks: alive.into_iter().map(activity).collect(),
+            waits: self.server.waits(),
+        }
+    }
+
+    pub(super) fn traffic(&self) -> Event {
+        let traffic = self.server.traffic();
+        let fields = traffic.fields().into_iter();
+        Event::Traffic(fields.map(|(name, count)| (name.into(), count)).collect())
+    }
+
+    pub(super) fn handle_exit(
         &mut self,
         rank: u32,
         status: ExitStatus,
@@ -159,15 +225,13 @@ impl<'a> Pmi<'a> {
     ) -> io::Result<()> {
         // What it said before it went, such as `abort`, comes first.
         self.drain(rank, events)?;
-        let stage = self.server.stage(rank);
+        let record = self.server.take_report(rank);
+        events.extend(record.map(|json| Event::Record { rank, json }));
         events.push_back(Event::Exited {
             rank,
-            status,
-            stage,
+            status: status.into_raw(),
+            stage: self.server.stage(rank),
         });
-        if stage == Stage::Uninitialized {
-            self.absentee.get_or_insert(rank);
-        }
         self.server.handle_exit(rank);
         self.act(events)
     }
@@ -175,7 +239,7 @@ impl<'a> Pmi<'a> {
     /// Serves all that a rank has sent.
     fn drain(&mut self, rank: u32, events: &mut VecDeque<Event>) -> io::Result<()> {
         let candidates: Vec<usize> = match &self.port {
-            None => vec![rank as usize],
+            None => self.ranks.binary_search(&rank).into_iter().collect(),
             Some(_) if self.server.stage(rank) == Stage::Finalized => Vec::new(),
             // Only the server knows which connection is whose.
             Some(_) => {
@@ -185,16 +249,26 @@ impl<'a> Pmi<'a> {
         };
         for index in candidates {
             for _ in 0..READS_TO_DRAIN {
-                if !self.receive(index)? {
+                if !self.serve(index, events)? {
                     break;
                 }
-                self.act(events)?;
             }
         }
         Ok(())
     }
 
     /// Says whether anything came.
+    fn serve(&mut self, index: usize, events: &mut VecDeque<Event>) -> io::Result<bool> {
+        let has_come = self.receive(index)?;
+        let has_spoken = |&rank: &u32| self.server.stage(rank) != Stage::Uninitialized;
+        if has_come && !self.has_told_of_use && self.ranks.iter().any(has_spoken) {
+            self.has_told_of_use = true;
+            events.push_back(Event::UsesPmi);
+        }
+        self.act(events)?;
+        Ok(has_come)
+    }
+
     fn receive(&mut self, index: usize) -> io::Result<bool> {
         let Some(connection) = self.connections.get(&index) else {
             return Ok(false);
@@ -214,7 +288,7 @@ impl<'a> Pmi<'a> {
     }
 
     /// Does what the server asks.
-    pub fn act(&mut self, events: &mut VecDeque<Event>) -> io::Result<()> {
+    fn act(&mut self, events: &mut VecDeque<Event>) -> io::Result<()> {
         while let Some(action) = self.server.poll_action() {
             match action {
                 Action::Send { connection, bytes } => {
@@ -225,8 +299,6 @@ impl<'a> Pmi<'a> {
                         self.flush(index)?;
                     }
                 }
-                // One node has no neighbours.
-                Action::Forward { .. } => {}
                 Action::Close { connection } => {
                     if let Some(&index) = self.index_of.get(&connection) {
                         self.close(index)?;
@@ -243,11 +315,16 @@ impl<'a> Pmi<'a> {
                         message,
                     });
                 }
-                Action::Fail(failure) => events.push_back(Event::PmiFailed(failure)),
+                Action::Fail(failure) => events.push_back(Event::Breach {
+                    rank: failure.rank(),
+                    cause: failure.to_string(),
+                }),
+                Action::Forward { agent, bytes } => self.forwards.push_back((agent, bytes)),
             }
         }
-        if let Some(rank) = self.absentee.take_if(|_| self.server.expects_every_rank()) {
-            events.push_back(Event::Missed { rank });
+        if !self.has_told_of_expectation && self.server.expects_every_rank() {
+            self.has_told_of_expectation = true;
+            events.push_back(Event::ExpectsEveryRank);
         }
         Ok(())
     }
@@ -296,14 +373,14 @@ impl<'a> Pmi<'a> {
 }
 
 impl Port {
-    fn open(ranks: u32, poller: &Poller) -> io::Result<Self> {
+    fn open(ranks: usize, poller: &Poller) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         listener.set_nonblocking(true)?;
         // The standard library's queue of 128 is too short for a large job.
         nix::sys::socket::listen(&listener, nix::sys::socket::Backlog::MAXALLOWABLE)?;
         let mut port = Self {
             listener,
-            ids: secret_ids(ranks as usize)?,
+            ids: secret_ids(ranks)?,
             is_paused: true,
         };
         port.listen(poller)?;

@@ -9,7 +9,7 @@ use nix::unistd::Pid;
 use crate::sys::Lifeline;
 
 /// Dropping it kills them all.
-pub(crate) struct Processes {
+pub(super) struct Processes {
     /// Those not yet reaped, whose numbers therefore cannot have passed to another process.
     alive: BTreeMap<Pid, u32>,
     /// They outlast the ranks, and so also catch what a rank leaves behind. `None` if there are
@@ -18,14 +18,14 @@ pub(crate) struct Processes {
 }
 
 impl Processes {
-    pub(super) fn new(has_lifelines: bool) -> Self {
+    pub fn new(has_lifelines: bool) -> Self {
         Self {
             alive: BTreeMap::new(),
             lifelines: has_lifelines.then(Vec::new),
         }
     }
 
-    pub(super) fn add(&mut self, rank: u32, pid: Pid) -> io::Result<()> {
+    pub fn add(&mut self, rank: u32, pid: Pid) -> io::Result<()> {
         self.alive.insert(pid, rank);
         if let Some(lifelines) = &mut self.lifelines {
             lifelines.push(Lifeline::to_group(pid)?);
@@ -34,15 +34,15 @@ impl Processes {
     }
 
     /// Returns the rank that the process was.
-    pub(super) fn remove(&mut self, pid: Pid) -> Option<u32> {
+    pub fn remove(&mut self, pid: Pid) -> Option<u32> {
         self.alive.remove(&pid)
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.alive.is_empty()
     }
 
-    pub(super) fn ranks(&self) -> Vec<u32> {
+    pub fn ranks(&self) -> Vec<u32> {
         let mut ranks: Vec<u32> = self.alive.values().copied().collect();
         ranks.sort_unstable();
         ranks

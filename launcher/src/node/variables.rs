@@ -4,8 +4,8 @@ use std::ffi::CString;
 use std::fmt::Display;
 use std::os::fd::RawFd;
 
-use super::NodePlan;
 use super::pmi::Contact;
+use super::share::Share;
 
 /// Whether an inherited variable describes a job in which the launcher itself is a rank. Left in
 /// place, it would make the new ranks join that job, or see two launchers.
@@ -17,6 +17,8 @@ pub(crate) fn is_from_another_job(name: &[u8]) -> bool {
         "PMI_JOBID",
         "PMI_PORT",
         "PMI_RANK",
+        "PMI_REPORT",
+        "PMI_SIMULATED_RANKS",
         "PMI_SIZE",
         "PMI_SPAWNED",
         "MPI_LOCALRANKID",
@@ -29,12 +31,13 @@ pub(crate) fn is_from_another_job(name: &[u8]) -> bool {
 }
 
 pub(super) fn of_rank(
-    plan: &NodePlan,
-    rank: u32,
+    share: &Share<'_>,
+    local_rank: usize,
     contact: &Contact,
     socket_number: RawFd,
 ) -> Vec<CString> {
-    let size = plan.size();
+    let (job, local_size) = (share.job, share.ranks.len());
+    let (rank, size) = (share.ranks[local_rank], job.size());
     let mut entries = Vec::new();
     let mut set = |name: &str, value: &dyn Display| {
         entries.extend(CString::new(format!("{name}={value}")));
@@ -50,15 +53,21 @@ pub(super) fn of_rank(
             set("PMI_ID", id);
         }
     }
-    set("PMI_HOSTNAME", &plan.host);
-    set("MPI_LOCALRANKID", &rank);
-    set("MPI_LOCALNRANKS", &size);
-    if plan.sets_open_mpi_variables {
+    set("PMI_HOSTNAME", &job.host_of(rank));
+    set("MPI_LOCALRANKID", &local_rank);
+    set("MPI_LOCALNRANKS", &local_size);
+    if job.simulates_nodes() {
+        set("PMI_SIMULATED_RANKS", &size);
+    }
+    if job.wants_report {
+        set("PMI_REPORT", &1);
+    }
+    if job.sets_open_mpi_variables {
         set("OMPI_COMM_WORLD_RANK", &rank);
         set("OMPI_COMM_WORLD_SIZE", &size);
-        set("OMPI_COMM_WORLD_LOCAL_RANK", &rank);
-        set("OMPI_COMM_WORLD_NODE_RANK", &rank);
-        set("OMPI_COMM_WORLD_LOCAL_SIZE", &size);
+        set("OMPI_COMM_WORLD_LOCAL_RANK", &local_rank);
+        set("OMPI_COMM_WORLD_NODE_RANK", &local_rank);
+        set("OMPI_COMM_WORLD_LOCAL_SIZE", &local_size);
     }
     entries
 }

@@ -2,20 +2,26 @@
 
 mod hosts;
 mod placement;
-mod program;
+mod remote;
+mod variables;
+
+use std::cell::OnceCell;
+use std::path::PathBuf;
+use std::time::SystemTime;
 
 use muster_settings::{self as settings, Settings, Source};
 
-use crate::cli::Request;
+use crate::cli::{Block, Request};
 use crate::front::{Destinations, Rules};
-use crate::node::NodePlan;
+use crate::job::{JobPlan, ProgramPlan};
 use crate::refusal::Refusal;
+use crate::remote::Method;
 use placement::Layout;
 
 pub(crate) struct Plan {
-    pub node: NodePlan,
+    pub job: JobPlan,
     pub destinations: Destinations,
-    pub stdin_rank: Option<u32>,
+    pub report: Option<PathBuf>,
     pub rules: Rules,
     /// Lines to print before the job starts.
     pub notices: Vec<String>,
@@ -30,30 +36,44 @@ impl Plan {
         }
         let host = nix::unistd::gethostname().unwrap_or_else(|_| "localhost".into());
         let host = host.to_string_lossy().into_owned();
-        let layout = Layout::new(&request, &settings, &host, false)?;
-        if let Some(other) = layout.hosts.iter().find(|other| other.name != host) {
-            let problem = format!("host {} is not this machine", other.name);
-            return Err(Refusal::usage(problem));
-        }
-        let map = request.shows_map.then(|| layout.describe(&request));
-        let cpus = layout.own_cpus(&request)?;
-        let node = NodePlan {
-            programs: program::prepare_all(&request, &settings, &layout.app_nums, &host)?,
-            host,
+        let method = remote::method(&settings);
+        let layout = Layout::new(&request, &settings, &host, method == Method::Fork)?;
+        check_named_ranks(&request, layout.app_nums.len() as u32)?;
+        let notices = notices(&request, &settings, &layout);
+        let has_agents = layout.hosts.len() > 1 || layout.own_node.is_none();
+        let reach = has_agents.then(|| remote::reach(&request, &settings, method));
+        let simulates_nodes = has_agents && method == Method::Fork;
+        let program = |block: &Block| ProgramPlan {
+            command: block.command.clone(),
+            variables: variables::of_program(&request, block, &settings, simulates_nodes),
+            directory: block.directory.clone().map(PathBuf::into_os_string),
+            search_path: block.search_path.clone(),
+        };
+        let process_sets = request.process_sets.iter();
+        let process_sets = process_sets.map(|(name, ranks)| (name.clone(), ranks.to_string()));
+        // Process ids alone repeat between containers that share `/dev/shm`.
+        let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let job = JobPlan {
+            name: format!("muster_{}_{:x}", std::process::id(), time.as_nanos()),
+            hosts: layout.hosts,
+            own_node: layout.own_node,
+            reach: reach.transpose()?,
+            programs: request.blocks.iter().map(program).collect(),
+            node_of: layout.node_of,
             app_nums: layout.app_nums,
-            cpus,
+            binding: layout.binding,
+            cpu_set: request.cpu_set.clone(),
+            stdin_rank: request.stdin_rank.unwrap_or(Some(0)),
             merges_stderr: request.merges_stderr,
+            shows_bindings: request.shows_bindings,
             uses_pmi_port: request.uses_pmi_port,
             sets_open_mpi_variables: settings.text(&settings::RANK_VARIABLES) == Some("all"),
+            wants_report: request.report.is_some(),
             universe_size: layout.universe_size,
             memory_kinds: request.memory_kinds.clone(),
+            process_sets: process_sets.collect(),
+            tree: OnceCell::new(),
         };
-        let stdin_rank = request.stdin_rank.unwrap_or(Some(0));
-        if let Some(rank) = stdin_rank.filter(|&rank| rank >= node.size()) {
-            let last = node.size() - 1;
-            let problem = format!("--stdin: there is no rank {rank}; the last is {last}");
-            return Err(Refusal::usage(problem));
-        }
         let time_limit = settings.duration(&settings::TIMEOUT);
         Ok(Self {
             rules: Rules {
@@ -64,20 +84,29 @@ impl Plan {
                 keeps_going: request.keeps_going,
                 lists_statuses: request.lists_statuses,
             },
-            notices: notices(&request, &settings, map, &node),
+            notices,
             destinations: request.destinations,
-            node,
-            stdin_rank,
+            report: request.report,
+            job,
         })
     }
 }
 
-fn notices(
-    request: &Request,
-    settings: &Settings,
-    map: Option<Vec<String>>,
-    node: &NodePlan,
-) -> Vec<String> {
+/// Refuses a flag that names a rank which the job does not have.
+fn check_named_ranks(request: &Request, size: u32) -> Result<(), Refusal> {
+    let stdin = ("--stdin".to_owned(), request.stdin_rank.flatten());
+    let sets = request.process_sets.iter();
+    let sets = sets.map(|(name, ranks)| (format!("--pset {name}"), ranks.last()));
+    for (flag, highest) in sets.chain([stdin]) {
+        if let Some(rank) = highest.filter(|&rank| rank >= size) {
+            let problem = format!("{flag}: there is no rank {rank}; the last is {}", size - 1);
+            return Err(Refusal::usage(problem));
+        }
+    }
+    Ok(())
+}
+
+fn notices(request: &Request, settings: &Settings, layout: &Layout) -> Vec<String> {
     let mut notices = Vec::new();
     if !request.is_quiet {
         notices.extend_from_slice(settings.warnings());
@@ -85,15 +114,8 @@ fn notices(
             notices.push(format!("ignoring {}", request.ignored.join(", ")));
         }
     }
-    let host = &node.host;
-    notices.extend(map.into_iter().flatten());
-    if request.shows_bindings {
-        notices.extend(
-            (0..node.app_nums.len()).map(|rank| match node.cpus.get(rank) {
-                Some(cpus) => format!("rank {rank} on {host} is bound to CPUs {cpus}"),
-                None => format!("rank {rank} on {host} is not bound"),
-            }),
-        );
+    if request.shows_map {
+        notices.extend(layout.describe(request));
     }
     notices
 }

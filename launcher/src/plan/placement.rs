@@ -5,15 +5,13 @@
 use std::collections::HashMap;
 use std::thread::available_parallelism;
 
-use muster_mapping::{
-    BindTo, Binding, CpuSet, Demand, Host, Hosts, JobMap, Placement, Spread, Topology,
-};
+use muster_mapping::{BindTo, Binding, Demand, Host, Hosts, JobMap, Placement, Spread, Topology};
 use muster_settings::{self as settings, Settings};
 
 use super::hosts;
 use crate::cli::{Block, Request, Universe};
+use crate::node::topology;
 use crate::refusal::Refusal;
-use crate::sys::cpus;
 
 pub(super) struct Layout {
     /// One for each node that has ranks.
@@ -90,18 +88,6 @@ impl Layout {
         })
     }
 
-    /// The CPUs of each rank on this machine, or nothing if ranks are not bound.
-    pub fn own_cpus(&self, request: &Request) -> Result<Vec<CpuSet>, Refusal> {
-        if !self.binding.pins() && request.cpu_set.is_none() {
-            return Ok(Vec::new());
-        }
-        let binding = self.binding.clone();
-        let topology = Machine { request, binding }.topology()?;
-        let own = self.node_of.iter().filter(|&&n| Some(n) == self.own_node);
-        let cpus = self.binding.assign(&topology, own.count());
-        cpus.map_err(Refusal::usage)
-    }
-
     /// The map in words: a line for each program on each node.
     pub fn describe(&self, request: &Request) -> Vec<String> {
         let (mut groups, mut group_of) = (Vec::new(), HashMap::new());
@@ -158,13 +144,7 @@ impl<'a> Machine<'a> {
     }
 
     fn topology(&self) -> Result<Topology, Refusal> {
-        let allowed = cpus::allowed();
-        let allowed = allowed.map_err(|why| Refusal::system("cannot list the CPUs", &why))?;
-        let mut topology = Topology::of_this_machine(allowed);
-        if let Some(cpus) = &self.request.cpu_set {
-            topology.restrict(cpus.clone()).map_err(Refusal::usage)?;
-        }
-        Ok(topology)
+        topology(self.request.cpu_set.as_ref())
     }
 
     /// The ranks that fit without sharing a CPU.

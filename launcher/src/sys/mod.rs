@@ -4,12 +4,14 @@ pub(crate) mod clock;
 pub(crate) mod cpus;
 pub(crate) mod descriptors;
 mod lifeline;
+mod outlet;
 mod poller;
 mod shared_stream;
 pub(crate) mod signals;
 mod spawn;
 
 pub(crate) use lifeline::Lifeline;
+pub(crate) use outlet::Outlet;
 pub(crate) use poller::{Interest, Poller, Token};
 pub(crate) use shared_stream::SharedStream;
 pub(crate) use spawn::{Command, SpawnError, Spawner, reap};

@@ -12,7 +12,7 @@ const EVENTS_AT_ONCE: usize = 128;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Token {
     Signals,
-    /// The terminal, or the pipe that leads from it to a rank.
+    /// The terminal, or the pipe that leads to the rank that reads standard input.
     Input,
     PmiListener,
     Pmi(usize),
@@ -20,6 +20,12 @@ pub(crate) enum Token {
     Pipe(usize),
     /// A destination of output.
     Sink(usize),
+    /// Standard input, on its way to another node.
+    Feed,
+    /// The link to an agent's parent.
+    Uplink,
+    /// The link to this child agent, or its remote shell's standard error.
+    Branch(u32),
 }
 
 impl Token {
@@ -31,19 +37,25 @@ impl Token {
             Self::Pmi(index) => (3, index),
             Self::Pipe(index) => (4, index),
             Self::Sink(index) => (5, index),
+            Self::Feed => (6, 0),
+            Self::Uplink => (7, 0),
+            Self::Branch(agent) => (8, agent as usize),
         };
-        (index as u64) << 3 | kind
+        (index as u64) << 4 | kind
     }
 
     fn decode(bits: u64) -> Self {
-        let index = (bits >> 3) as usize;
-        match bits & 7 {
+        let index = (bits >> 4) as usize;
+        match bits & 15 {
             0 => Self::Signals,
             1 => Self::Input,
             2 => Self::PmiListener,
             3 => Self::Pmi(index),
             4 => Self::Pipe(index),
-            _ => Self::Sink(index),
+            5 => Self::Sink(index),
+            6 => Self::Feed,
+            7 => Self::Uplink,
+            _ => Self::Branch(index as u32),
         }
     }
 }

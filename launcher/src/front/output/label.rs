@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 
+use crate::job::JobPlan;
 use crate::node::{Channel, Stream};
 use crate::sys::clock::append_local_time;
 
@@ -12,6 +13,7 @@ enum Piece {
     Text(Vec<u8>),
     Rank,
     Host,
+    Node,
 }
 
 /// Text with places for a rank's number and host.
@@ -28,8 +30,9 @@ impl Pattern {
             pieces.push(match rest.get(at + 1) {
                 Some(b'r') => Piece::Rank,
                 Some(b'h') => Piece::Host,
-                // The numbers of the world and of the node.
-                Some(b'g' | b'p') => Piece::Text(b"0".into()),
+                Some(b'p') => Piece::Node,
+                // The number of the world.
+                Some(b'g') => Piece::Text(b"0".into()),
                 Some(b'%') => Piece::Text(b"%".into()),
                 _ => return Err(format!("in {text:?}, % must start %r, %h, %g, %p or %%")),
             });
@@ -45,21 +48,28 @@ impl Pattern {
         Self(vec![before, Piece::Rank, after])
     }
 
-    pub(super) fn names_the_rank(&self) -> bool {
-        self.0.contains(&Piece::Rank)
+    /// How many different texts it gives.
+    pub(super) fn variants(&self, job: &JobPlan) -> u64 {
+        let variants = self.0.iter().map(|piece| match piece {
+            Piece::Text(_) => 1,
+            Piece::Host | Piece::Node => job.hosts.len() as u64,
+            Piece::Rank => job.size().into(),
+        });
+        variants.max().unwrap_or(1)
     }
 
-    pub(super) fn path(&self, rank: u32, host: &str) -> PathBuf {
-        OsString::from_vec(self.expand(rank, host)).into()
+    pub(super) fn path(&self, job: &JobPlan, rank: u32) -> PathBuf {
+        OsString::from_vec(self.expand(job, rank)).into()
     }
 
-    fn expand(&self, rank: u32, host: &str) -> Vec<u8> {
+    fn expand(&self, job: &JobPlan, rank: u32) -> Vec<u8> {
         let mut text = Vec::new();
         for piece in &self.0 {
             match piece {
                 Piece::Text(bytes) => text.extend(bytes),
                 Piece::Rank => text.extend(rank.to_string().bytes()),
-                Piece::Host => text.extend(host.bytes()),
+                Piece::Host => text.extend(job.host_of(rank).bytes()),
+                Piece::Node => text.extend(job.node_of[rank as usize].to_string().bytes()),
             }
         }
         text
@@ -77,7 +87,7 @@ pub(crate) struct Labels {
 }
 
 impl Labels {
-    pub(super) fn of(&self, stream: Stream, host: &str) -> Label {
+    pub(super) fn of(&self, job: &JobPlan, stream: Stream) -> Label {
         let mut text = Vec::new();
         if self.tag {
             text.extend(format!("[1,{}]", stream.rank).bytes());
@@ -89,7 +99,7 @@ impl Labels {
             });
         }
         if let Some(pattern) = &self.pattern {
-            text.extend(pattern.expand(stream.rank, host));
+            text.extend(pattern.expand(job, stream.rank));
         }
         Label {
             text,

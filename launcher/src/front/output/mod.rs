@@ -20,7 +20,8 @@ use muster_settings::text::reason;
 
 pub(crate) use label::Pattern;
 
-use crate::node::{Channel, Consumer, NodePlan, Stream};
+use crate::job::JobPlan;
+use crate::node::{Channel, Consumer, Stream};
 use crate::refusal::Refusal;
 use crate::sys::Poller;
 use label::Labels;
@@ -43,9 +44,10 @@ pub(crate) struct Destinations {
 }
 
 impl Destinations {
-    pub fn files_per_rank(&self) -> u64 {
+    /// How many files it takes.
+    pub fn files(&self, job: &JobPlan) -> u64 {
         let files = self.stdout_files.iter().chain(&self.stderr_files);
-        files.filter(|files| files.pattern.names_the_rank()).count() as u64
+        files.map(|files| files.pattern.variants(job)).sum()
     }
 }
 
@@ -66,13 +68,13 @@ pub(super) struct Output<'a> {
 }
 
 impl<'a> Output<'a> {
-    pub fn open(to: &Destinations, plan: &NodePlan, poller: &'a Poller) -> Result<Self, Refusal> {
+    pub fn open(to: &Destinations, job: &JobPlan, poller: &'a Poller) -> Result<Self, Refusal> {
         let mut output = Self {
             poller,
             sinks: Vec::new(),
             sink_of_file: BTreeMap::new(),
             stderr: 0,
-            routes: vec![Vec::new(); plan.size() as usize * 2],
+            routes: vec![Vec::new(); job.size() as usize * 2],
         };
         let stdout = output.add_inherited("standard output", io::stdout().as_fd())?;
         output.stderr = output.add_inherited("standard error", io::stderr().as_fd())?;
@@ -80,17 +82,17 @@ impl<'a> Output<'a> {
             (Channel::Stdout, &to.stdout_files, stdout),
             (Channel::Stderr, &to.stderr_files, output.stderr),
         ];
-        let in_use = if plan.merges_stderr { 1 } else { 2 };
+        let in_use = if job.merges_stderr { 1 } else { 2 };
         for (channel, files, own) in channels.into_iter().take(in_use) {
-            for stream in (0..plan.size()).map(|rank| Stream { rank, channel }) {
-                let path = |files: &Files| files.pattern.path(stream.rank, &plan.host);
+            for stream in (0..job.size()).map(|rank| Stream { rank, channel }) {
+                let path = |files: &Files| files.pattern.path(job, stream.rank);
                 let file = files.as_ref().map(|files| output.add_file(path(files)));
                 let own = files
                     .as_ref()
                     .is_none_or(|files| files.is_copy)
                     .then_some(own);
                 for sink in file.transpose()?.into_iter().chain(own) {
-                    let label = to.labels.of(stream, &plan.host);
+                    let label = to.labels.of(job, stream);
                     let lane = output.sinks[sink].merger.add_lane(label);
                     output.routes[stream.index()].push(Route { sink, lane });
                 }

@@ -1,0 +1,111 @@
+//! The description of a job that every node gets, and the tree in which its agents stand.
+//!
+//! It names programs and policies, not files and CPUs: those are looked up on each node.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::sync::Arc;
+use std::time::Duration;
+
+use muster_mapping::{Binding, CpuSet, Host};
+use muster_pmi_server::Layout;
+use muster_pmi_wire::NodeMap;
+use serde::{Deserialize, Serialize};
+
+use crate::remote::RemoteShell;
+
+/// The agent that is `mpiexec` itself.
+pub(crate) const ROOT: u32 = 0;
+
+pub(crate) type Variables = BTreeMap<OsString, OsString>;
+
+/// One program, as the user named it.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct ProgramPlan {
+    pub command: Vec<OsString>,
+    pub variables: Variables,
+    pub directory: Option<OsString>,
+    /// The directories of `-path`.
+    pub search_path: Option<OsString>,
+}
+
+/// How the other nodes are reached.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Reach {
+    pub shell: RemoteShell,
+    /// The most agents that one starts.
+    pub fan_out: u32,
+    /// How long a link may be silent.
+    pub timeout: Option<Duration>,
+    /// The working directory of `mpiexec`.
+    pub directory: OsString,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct JobPlan {
+    /// The name of its PMI store.
+    pub name: String,
+    /// One for each node.
+    pub hosts: Vec<Host>,
+    /// The node whose ranks `mpiexec` runs itself.
+    pub own_node: Option<u32>,
+    /// `None` if that is the only node.
+    pub reach: Option<Reach>,
+    pub programs: Vec<ProgramPlan>,
+    /// For each rank, the index of its host and that of its program.
+    pub node_of: Vec<u32>,
+    pub app_nums: Vec<u32>,
+    pub binding: Binding,
+    pub cpu_set: Option<CpuSet>,
+    pub stdin_rank: Option<u32>,
+    pub merges_stderr: bool,
+    pub shows_bindings: bool,
+    pub uses_pmi_port: bool,
+    pub sets_open_mpi_variables: bool,
+    pub wants_report: bool,
+    pub universe_size: Option<u32>,
+    pub memory_kinds: Option<String>,
+    /// The name and ranks of each `--pset`.
+    pub process_sets: Vec<(String, String)>,
+    #[serde(skip)]
+    pub tree: OnceCell<Arc<Layout>>,
+}
+
+impl JobPlan {
+    pub fn size(&self) -> u32 {
+        self.app_nums.len() as u32
+    }
+
+    pub fn tree(&self) -> &Arc<Layout> {
+        self.tree.get_or_init(|| {
+            let nodes = NodeMap::from_nodes(&self.node_of).expect("a job has ranks");
+            let fan_out = self.reach.as_ref().map_or(u32::MAX, |reach| reach.fan_out);
+            Arc::new(Layout::new(nodes, fan_out, self.own_node))
+        })
+    }
+
+    pub fn agent_of(&self, rank: u32) -> u32 {
+        self.tree().agent_of(self.node_of[rank as usize])
+    }
+
+    pub fn host_of(&self, rank: u32) -> &str {
+        &self.hosts[self.node_of[rank as usize] as usize].name
+    }
+
+    /// `None` for an `mpiexec` that runs no ranks.
+    pub fn host_of_agent(&self, agent: u32) -> Option<&Host> {
+        let node = self.tree().node_of(agent)?;
+        Some(&self.hosts[node as usize])
+    }
+
+    pub fn ranks_of(&self, agent: u32) -> Vec<u32> {
+        let node = self.tree().node_of(agent);
+        let is_there = |&rank: &u32| Some(self.node_of[rank as usize]) == node;
+        (0..self.size()).filter(is_there).collect()
+    }
+
+    pub fn simulates_nodes(&self) -> bool {
+        (self.reach.as_ref()).is_some_and(|reach| reach.shell.simulates_nodes())
+    }
+}

@@ -1,0 +1,103 @@
+//! What a node is told, and what it tells. Both travel between machines.
+
+use muster_pmi_server::Stage;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Order {
+    /// Pass this signal on.
+    Signal(i32),
+    /// Start no more ranks, and ask the others to end with this signal.
+    End(i32),
+    KillRank(u32),
+    Kill,
+    /// Answer with [`Event::Activities`].
+    Survey,
+    /// The job is over: answer with [`Event::Traffic`], and go.
+    Dismiss,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Event {
+    /// A line for the user.
+    Notice(String),
+    /// Some or all of the ranks cannot be started.
+    Refused { status: u8, message: String },
+    /// Some ranks were not started, because the job was told to end.
+    CutShort,
+    /// A rank has called on PMI, which shows that the ranks depend on each other.
+    UsesPmi,
+    /// The job's library waits for every rank where PMI cannot see it.
+    ExpectsEveryRank,
+    Exited {
+        rank: u32,
+        /// As `waitpid` gives it.
+        status: i32,
+        #[serde(with = "StageOnTheWire")]
+        stage: Stage,
+    },
+    Aborted {
+        rank: u32,
+        code: i32,
+        message: Option<String>,
+    },
+    /// A rank broke the rules of PMI.
+    Breach { rank: u32, cause: String },
+    /// What a rank's library has to say in `--report`.
+    Record { rank: u32, json: String },
+    /// The ranks that are alive, and this server's part of who waits for whom.
+    Activities {
+        ranks: Vec<Activity>,
+        waits: Vec<u8>,
+    },
+    /// Every rank has gone, with all that it started.
+    Ended,
+    /// And all their output has been handed on.
+    Drained,
+    /// The counters of the PMI server.
+    Traffic(Vec<(String, u64)>),
+    /// The agent itself was asked to end, as a scheduler asks every process of a job.
+    Signalled(i32),
+    /// The agent's parent has given it up, with all below it. No cause means that it was called
+    /// off before it had started anything.
+    Lost { cause: Option<String> },
+}
+
+impl Event {
+    /// The rank that it is about.
+    pub fn rank(&self) -> Option<u32> {
+        match *self {
+            Self::Exited { rank, .. }
+            | Self::Aborted { rank, .. }
+            | Self::Breach { rank, .. }
+            | Self::Record { rank, .. } => Some(rank),
+            _ => None,
+        }
+    }
+
+    /// The rank that a message may blame for it.
+    pub(super) fn suspect(&self) -> Option<u32> {
+        match *self {
+            Self::Exited {
+                status: 0, stage, ..
+            } if stage != Stage::Initialized => None,
+            Self::Record { .. } => None,
+            _ => self.rank(),
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Activity {
+    pub rank: u32,
+    #[serde(with = "StageOnTheWire")]
+    pub stage: Stage,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Stage")]
+enum StageOnTheWire {
+    Uninitialized,
+    Initialized,
+    Finalized,
+}

@@ -1,0 +1,45 @@
+//! The environment of a program, which is the same on every node.
+
+use std::env;
+use std::os::unix::ffi::OsStrExt;
+
+use muster_settings::{
+    INITIAL_ERRHANDLER, INTERFACE, NETWORK, NETWORK_TIMEOUT, Setting, Settings, Source,
+};
+
+use crate::cli::{Block, Request};
+use crate::job::Variables;
+use crate::node::is_from_another_job;
+
+/// The library reads these from its environment only.
+const FOR_THE_LIBRARY: [&Setting; 4] =
+    [&INITIAL_ERRHANDLER, &NETWORK, &INTERFACE, &NETWORK_TIMEOUT];
+
+pub(super) fn of_program(
+    request: &Request,
+    block: &Block,
+    settings: &Settings,
+    simulates_nodes: bool,
+) -> Variables {
+    let (job, own) = (&request.environment, &block.environment);
+    let only = own.inherits.as_ref().or(job.inherits.as_ref());
+    let only = only.and_then(Option::as_ref);
+    let mut variables: Variables = env::vars_os()
+        .filter(|(name, _)| only.is_none_or(|names| names.contains(name)))
+        .collect();
+    // gfortran would otherwise hold a rank's output until it ends.
+    let unbuffered = variables.entry("GFORTRAN_UNBUFFERED_PRECONNECTED".into());
+    unbuffered.or_insert_with(|| "y".into());
+    if simulates_nodes {
+        variables.insert(INTERFACE.variable.into(), "lo".into());
+    }
+    for setting in FOR_THE_LIBRARY {
+        if *settings.source(setting) != Source::Default {
+            let value = settings.text(setting).unwrap_or_default();
+            variables.insert(setting.variable.into(), value.into());
+        }
+    }
+    variables.extend(job.set.iter().chain(&own.set).cloned());
+    variables.retain(|name, _| !is_from_another_job(name.as_bytes()));
+    variables
+}

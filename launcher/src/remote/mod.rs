@@ -1,0 +1,27 @@
+//! The other nodes of a job.
+//!
+//! Each has an *agent*: this same program, started through a remote `shell`. Agents form a tree
+//! under `mpiexec`, and speak the `protocol` over each shell's own standard input and output, so
+//! nothing listens and nothing connects back. `mpiexec` and every agent are a [`Station`]: one
+//! node's ranks, and a `branch` to each child. Orders go down the tree; events and output go up.
+//!
+//! A `link` is always read, so an order never waits for a slow reader. Output and input are held
+//! back at their source instead, until the far end gives `credit`.
+
+pub(crate) mod agent;
+mod branch;
+mod credit;
+mod input;
+#[cfg(feature = "libssh2")]
+pub(crate) mod libssh2;
+mod link;
+mod protocol;
+mod pulse;
+mod shell;
+mod station;
+
+pub(crate) use credit::Creditor;
+pub(crate) use input::Feeder;
+pub(crate) use protocol::{Frame, Message, encode_job};
+pub(crate) use shell::{AGENT_FLAG, LIBSSH2_FLAG, Method, RemoteShell};
+pub(crate) use station::Station;
