@@ -11,6 +11,7 @@ static NOTHING_RECEIVED: Status = Status::empty();
 pub struct Request(State);
 
 #[derive(Debug)]
+#[repr(u64)]
 enum State {
     Done(Status),
     /// A send that is over, but could still be cancelled.
@@ -83,15 +84,41 @@ impl Request {
         }
     }
 
+    /// Ends the request if it has succeeded, and shows `report` its status where that lies.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn end_if_successful(&mut self, report: impl FnOnce(&Status)) -> bool {
+        match self.0 {
+            State::Sent(_) => report(&Status::empty()),
+            State::Pending(id) => {
+                if !engine::with(
+                    #[inline(always)]
+                    |engine| engine.end_if_successful(id, report),
+                ) {
+                    return false;
+                }
+            }
+            State::Done(ref status @ Status { error: None, .. }) => report(status),
+            _ => return false,
+        }
+        // None of these owns anything now.
+        std::mem::forget(std::mem::replace(self, Self::completed(Status::empty())));
+        true
+    }
+
     #[inline(never)]
     fn collect(&mut self, id: OperationId) {
-        if let Some(status) = engine::with(|engine| engine.collect(id)) {
-            self.0 = State::Done(status);
+        if let Some(status) = engine::with(
+            #[inline(always)]
+            |engine| engine.collect(id),
+        ) {
+            // A pending request owns nothing, so the check for something to drop can be spared.
+            std::mem::forget(std::mem::replace(&mut self.0, State::Done(status)));
         }
     }
 
     /// Waits for the operation to end.
-    #[inline]
+    #[inline(never)]
     pub fn into_status(mut self) -> Status {
         if !self.is_complete() {
             self.wait();

@@ -14,6 +14,7 @@ pub use generalized::{Callbacks, complete_generalized};
 
 static REQUESTS: Exclusive<Slab<kind::Request, Operation>> = Exclusive::new(Slab::new());
 
+#[repr(u64)]
 pub enum Operation {
     Once(Request),
     Persistent(Box<PersistentRequest>),
@@ -102,11 +103,14 @@ pub fn finish_ordinary(request: Out<MPI_Request>, status: OutStatus) -> bool {
                 #[inline(always)]
                 |entry| {
                     if let Some((Operation::Once(once), Origin::Handle(_))) = entry
-                        && let Some(found @ Status { error: None, .. }) = once.status()
+                        && once.end_if_successful(
+                            #[inline(always)]
+                            |found| status.describe(found),
+                        )
                     {
-                        status.describe(found);
                         request.set(MPI_Request::NULL);
-                        *entry = None;
+                        // Neither an ended request nor a handle owns anything.
+                        std::mem::forget(entry.take());
                     }
                 },
             )

@@ -34,7 +34,7 @@ macro_rules! shared_methods {
             /// # Safety
             /// For `'a`, the data must be valid as if it were borrowed: shared for a
             /// [`SendBuffer`], exclusively for a [`RecvBuffer`]. Gaps are never touched.
-            #[inline]
+            #[inline(always)]
             pub unsafe fn from_raw(
                 address: $pointer,
                 count: usize,
@@ -131,7 +131,7 @@ impl<'a> SendBuffer<'a> {
     }
 
     /// Fills `into` with the packed bytes from `offset` on. Panics if there are too few.
-    #[inline]
+    #[inline(always)]
     pub fn pack(&self, offset: usize, into: &mut [u8]) {
         // SAFETY: a send buffer is readable, and `into` is exclusive.
         unsafe { self.0.read(offset, into.as_mut_ptr(), into.len()) }
@@ -188,7 +188,7 @@ impl<'a> RecvBuffer<'a> {
     }
 
     /// Stores `from` as the packed bytes from `offset` on. Panics if there is no room for them.
-    #[inline]
+    #[inline(always)]
     pub fn unpack(&mut self, offset: usize, from: &[u8]) {
         // SAFETY: a receive buffer is writable and exclusive, so `from` is other memory.
         unsafe { self.0.write(offset, from.as_ptr(), from.len()) }

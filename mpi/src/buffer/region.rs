@@ -23,24 +23,26 @@ pub(super) struct Region {
 const _: () = assert!(size_of::<Region>() == 4 * size_of::<usize>());
 
 impl Region {
-    #[inline]
+    #[inline(always)]
     pub fn new(origin: usize, count: usize, datatype: Datatype) -> Result<Self> {
-        if let Some(size) = datatype.gapless_size()
-            && count <= SAFE_COUNT
-            && (origin >= LOWEST_ADDRESS || count == 0)
-        {
-            return Ok(Self {
-                start: origin,
-                len: count * size,
-                count,
-                datatype,
-            });
-        }
-        Self::of_any_type(origin, count, datatype)
+        let (start, len, count) = match datatype.gapless_size() {
+            Some(size) if count <= SAFE_COUNT && (origin >= LOWEST_ADDRESS || count == 0) => {
+                (origin, count * size, count)
+            }
+            _ => Self::measure(origin, count, datatype.clone())?,
+        };
+        Ok(Self {
+            start,
+            len,
+            count,
+            datatype,
+        })
     }
 
+    /// The first three fields, for any type. It gives numbers, not a region, so that the region
+    /// of the short way can stay in registers.
     #[inline(never)]
-    fn of_any_type(origin: usize, count: usize, datatype: Datatype) -> Result<Self> {
+    fn measure(origin: usize, count: usize, datatype: Datatype) -> Result<(usize, usize, usize)> {
         if !datatype.is_committed() {
             return Err(error!(
                 Type,
@@ -58,16 +60,13 @@ impl Region {
                  give a real buffer, or MPI_BOTTOM with a type made of absolute addresses"
             ));
         }
-        Ok(Self {
-            start: origin.wrapping_add_signed(datatype.true_lower_bound()),
-            len,
-            count: if datatype.is_contiguous(count) {
-                count
-            } else {
-                count | SCATTERED
-            },
-            datatype,
-        })
+        let start = origin.wrapping_add_signed(datatype.true_lower_bound());
+        let scattered = if datatype.is_contiguous(count) {
+            0
+        } else {
+            SCATTERED
+        };
+        Ok((start, len, count | scattered))
     }
 
     #[inline]
@@ -124,35 +123,45 @@ impl Region {
 
     /// # Safety
     /// The region is readable, and `into` is other memory, writable for `len` bytes.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn read(&self, offset: usize, into: *mut u8, len: usize) {
         self.assert_holds(offset, len);
         // SAFETY: the bytes are within the region, and the caller vouches for both sides.
         unsafe {
             match self.contiguous() {
-                Some(start) => ptr::copy(start.add(offset), into, len),
+                Some(start) => copy(start.add(offset), into, len),
                 None if len == 0 => {}
-                None => transfer::<Pack>(&self.datatype, self.origin(), offset, into, len),
+                None => self.clone().read_scattered(offset, into, len),
             }
         }
     }
 
     /// # Safety
     /// The region is writable, and `from` is other memory, readable for `len` bytes.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn write(&self, offset: usize, from: *const u8, len: usize) {
         self.assert_holds(offset, len);
         // SAFETY: the bytes are within the region, and the caller vouches for both sides.
-        // Unpacking only reads through the packed pointer.
         unsafe {
             match self.contiguous() {
-                Some(start) => ptr::copy(from, start.add(offset), len),
+                Some(start) => copy(from, start.add(offset), len),
                 None if len == 0 => {}
-                None => {
-                    transfer::<Unpack>(&self.datatype, self.origin(), offset, from.cast_mut(), len)
-                }
+                None => self.clone().write_scattered(offset, from, len),
             }
         }
+    }
+
+    /// Takes a clone, so that a caller's contiguous region never needs an address.
+    #[inline(never)]
+    unsafe fn read_scattered(self, offset: usize, into: *mut u8, len: usize) {
+        // SAFETY: the contract is that of `read`.
+        unsafe { transfer::<Pack>(&self.datatype, self.origin(), offset, into, len) }
+    }
+
+    #[inline(never)]
+    unsafe fn write_scattered(self, offset: usize, from: *const u8, len: usize) {
+        // SAFETY: the contract is that of `write`. Unpacking only reads through the packed pointer.
+        unsafe { transfer::<Unpack>(&self.datatype, self.origin(), offset, from.cast_mut(), len) }
     }
 
     #[inline]
@@ -161,6 +170,24 @@ impl Region {
             offset <= self.len && len <= self.len - offset,
             "the bytes lie outside the buffer"
         );
+    }
+}
+
+/// `ptr::copy`, without a call for a word or two.
+///
+/// # Safety
+/// As for `ptr::copy`.
+#[inline(always)]
+unsafe fn copy(from: *const u8, into: *mut u8, len: usize) {
+    // SAFETY: the two words lie within the `len` bytes, and both are read before either is written.
+    unsafe {
+        if (8..=16).contains(&len) {
+            let words = [0, len - 8].map(|at| from.add(at).cast::<u64>().read_unaligned());
+            into.cast::<u64>().write_unaligned(words[0]);
+            into.add(len - 8).cast::<u64>().write_unaligned(words[1]);
+        } else {
+            ptr::copy(from, into, len);
+        }
     }
 }
 

@@ -68,7 +68,7 @@ impl Contexts {
     }
 
     /// Removes the receive that a message with this envelope matches.
-    #[inline]
+    #[inline(always)]
     pub fn take_receive(&mut self, envelope: Header) -> Option<OperationId> {
         let index = self.find_or_add(envelope.context);
         let matcher = &mut self[index].matcher;

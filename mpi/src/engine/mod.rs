@@ -23,6 +23,8 @@ mod remote;
 mod send;
 mod stream;
 
+use std::collections::VecDeque;
+
 use muster_shm::{Doorbell, Inbox};
 
 use crate::Exclusive;
@@ -53,7 +55,7 @@ pub(crate) struct Engine {
     /// The peers that have a backlog.
     congested: Vec<PeerId>,
     /// Accepted receives whose data could be fetched.
-    fetchable: Vec<OperationId>,
+    fetchable: VecDeque<OperationId>,
     chores: idle::Chores,
 }
 
@@ -78,7 +80,7 @@ pub(crate) fn start(job: &'static Job, inbox: Inbox) {
         partial: None,
         remote: remote::Remote::default(),
         congested: Vec::new(),
-        fetchable: Vec::new(),
+        fetchable: VecDeque::new(),
         chores: idle::Chores::default(),
     };
     ENGINE.with(|place| *place = Some(engine));

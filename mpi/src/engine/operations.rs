@@ -12,7 +12,7 @@ use crate::{RecvBuffer, SendBuffer, Status};
 pub(crate) struct OperationId(pub(super) u64);
 
 impl OperationId {
-    #[inline]
+    #[inline(always)]
     fn index(self) -> usize {
         self.0 as u32 as usize
     }
@@ -57,6 +57,7 @@ pub(super) enum ReceivePhase {
     Accepted(Box<Inflow>),
 }
 
+#[repr(u64)]
 enum State {
     Free,
     Send(Send),
@@ -81,7 +82,7 @@ pub(super) struct Operations {
 }
 
 impl Operations {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, state: State) -> OperationId {
         let index = self
             .free
@@ -103,7 +104,7 @@ impl Operations {
         self.entries.len() - 1
     }
 
-    #[inline]
+    #[inline(always)]
     fn remove(&mut self, id: OperationId) -> State {
         self.free.push(id.index() as u32);
         let entry = &mut self.entries[id.index()];
@@ -112,7 +113,7 @@ impl Operations {
         std::mem::replace(&mut entry.state, State::Free)
     }
 
-    #[inline]
+    #[inline(always)]
     fn state(&mut self, id: OperationId) -> Option<&mut State> {
         let entry = self.entries.get_mut(id.index())?;
         (entry.id == id).then_some(&mut entry.state)
@@ -122,7 +123,7 @@ impl Operations {
         self.add(State::Send(send))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_receive(&mut self, receive: Receive) -> OperationId {
         self.add(State::Receive(receive))
     }
@@ -136,7 +137,7 @@ impl Operations {
     }
 
     /// The receive, unless it is over.
-    #[inline]
+    #[inline(always)]
     pub fn receive(&mut self, id: OperationId) -> Option<&mut Receive> {
         match self.state(id)? {
             State::Receive(receive) => Some(receive),
@@ -152,7 +153,7 @@ impl Operations {
     }
 
     /// Ends an operation that is under way.
-    #[inline]
+    #[inline(always)]
     pub fn complete(&mut self, id: OperationId, status: Status) {
         self.end(id, State::Done(status));
     }
@@ -173,7 +174,7 @@ impl Operations {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn end(&mut self, id: OperationId, outcome: State) {
         let entry = &mut self.entries[id.index()];
         if !entry.is_abandoned {
@@ -184,7 +185,7 @@ impl Operations {
     }
 
     /// Removes the operation if it is over, and gives its status.
-    #[inline]
+    #[inline(always)]
     pub fn collect(&mut self, id: OperationId) -> Option<Status> {
         let status = match &mut self.entries[id.index()].state {
             State::Done(status) => std::mem::take(status),
@@ -210,9 +211,22 @@ impl Operations {
 
 impl super::Engine {
     /// The status of the operation if it is over, after which its id means nothing.
-    #[inline]
+    #[inline(always)]
     pub fn collect(&mut self, id: OperationId) -> Option<Status> {
         self.operations.collect(id)
+    }
+
+    /// Like [`Self::collect`] for a status without an error, which `report` reads in place.
+    #[inline(always)]
+    pub fn end_if_successful(&mut self, id: OperationId, report: impl FnOnce(&Status)) -> bool {
+        let State::Done(status @ Status { error: None, .. }) =
+            &self.operations.entries[id.index()].state
+        else {
+            return false;
+        };
+        report(status);
+        std::mem::forget(self.operations.remove(id));
+        true
     }
 
     /// Lets the operation go on with nobody to collect it.

@@ -5,6 +5,7 @@ use std::io;
 use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut, Range};
 use std::os::fd::OwnedFd;
+use std::time::Instant;
 
 use muster_net::LinkId;
 use muster_shm::{Address, Bell, Doorbell, Header, Outlet, Ticket};
@@ -29,6 +30,21 @@ pub(super) enum Link {
     Broken(Error),
 }
 
+#[inline(never)]
+pub(super) fn write_to_inbox(
+    outlet: &Outlet,
+    doorbell: &Doorbell,
+    header: Header,
+    buffer: &SendBuffer<'_>,
+    part: Range<usize>,
+) -> Option<Ticket> {
+    if let Some(bytes) = buffer.as_bytes() {
+        return outlet.write_bytes(doorbell, header, &bytes[part]);
+    }
+    let fill = |offset: usize, piece: &mut [u8]| buffer.pack(part.start + offset, piece);
+    outlet.write(doorbell, header, part.len(), fill)
+}
+
 impl Link {
     /// Writes a part of `buffer` as one burst, or nothing if there is no room.
     pub fn write(
@@ -39,11 +55,7 @@ impl Link {
         part: Range<usize>,
     ) -> Option<Ticket> {
         match self {
-            Self::Open(outlet) => {
-                let fill =
-                    |offset: usize, piece: &mut [u8]| buffer.pack(part.start + offset, piece);
-                outlet.write(doorbell, header, part.len(), fill)
-            }
+            Self::Open(outlet) => write_to_inbox(outlet, doorbell, header, buffer, part),
             Self::Remote(link) => remote.write(*link, header, buffer, part),
             Self::Asking | Self::Undialled | Self::Broken(_) => None,
         }
@@ -85,6 +97,8 @@ pub(super) struct Peer {
     /// Sends that are written, and end when the link is flushed. An eager one has a receipt.
     pub unflushed: Vec<(OperationId, Option<Receipt>)>,
     pub is_congested: bool,
+    /// Since when it has been seen not to stream what this process has accepted.
+    pub silent_since: Option<Instant>,
     /// The last look found the process gone.
     pub seems_gone: bool,
     pub process: ProcessId,
@@ -101,6 +115,7 @@ impl Peer {
             streams: VecDeque::new(),
             unflushed: Vec::new(),
             is_congested: false,
+            silent_since: None,
             seems_gone: false,
             process,
             address: None,

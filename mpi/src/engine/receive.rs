@@ -138,7 +138,28 @@ impl Engine {
         Some(status)
     }
 
-    #[inline]
+    /// Posts a receive, unless its message is here already.
+    #[inline(always)]
+    pub fn post_receive(
+        &mut self,
+        context: ContextIndex,
+        buffer: &RecvBuffer<'static>,
+        source: i32,
+        tag: i32,
+    ) -> Option<OperationId> {
+        let matcher = &mut self.contexts[context].matcher;
+        if matcher.has_message(source, tag) {
+            return None;
+        }
+        // SAFETY: the memory lives for ever, and the caller drops its own buffer on success.
+        let buffer = unsafe { buffer.alias() };
+        let phase = ReceivePhase::Posted { context, source };
+        let id = self.operations.add_receive(Receive { buffer, phase });
+        matcher.add_receive(source, tag, id);
+        Some(id)
+    }
+
+    #[inline(never)]
     pub fn start_receive(
         &mut self,
         context: ContextIndex,
@@ -146,14 +167,13 @@ impl Engine {
         source: i32,
         tag: i32,
     ) -> Posted {
-        let matcher = &mut self.contexts[context].matcher;
-        if let Some(arrival) = matcher.take_message(source, tag) {
-            return self.receive_arrival(buffer, arrival);
+        match self.take_arrival(context, source, tag) {
+            Some(arrival) => self.receive_arrival(buffer, arrival),
+            None => Posted::Pending(
+                self.post_receive(context, &buffer, source, tag)
+                    .expect("no message is here"),
+            ),
         }
-        let phase = ReceivePhase::Posted { context, source };
-        let id = self.operations.add_receive(Receive { buffer, phase });
-        matcher.add_receive(source, tag, id);
-        Posted::Pending(id)
     }
 
     /// Receives a message that has already been matched.

@@ -1,10 +1,10 @@
 //! Starting sends, and emptying the backlogs.
 
-use muster_shm::{Doorbell, Header, MAX_BURST_BYTES, Ticket};
+use muster_shm::{Doorbell, Header, INLINE_BYTES, MAX_BURST_BYTES, Ticket};
 
 use super::control::{Announcement, Control, EAGER};
 use super::operations::{Send, SendPhase};
-use super::peers::{Link, Outgoing};
+use super::peers::{Link, Outgoing, write_to_inbox};
 use super::remote::Remote;
 use super::{ContextIndex, Engine, OperationId, PeerId, Receipt};
 use crate::{Group, SendBuffer, Status};
@@ -79,8 +79,18 @@ impl Engine {
         if !is_eager(buffer, mode) || !peer.backlog.is_empty() {
             return None;
         }
-        let fill = |offset: usize, piece: &mut [u8]| buffer.pack(offset, piece);
-        let ticket = outlet.write(self.doorbell, to.envelope(), buffer.len(), fill)?;
+        let (envelope, length) = (to.envelope(), buffer.len());
+        let ticket = if length <= INLINE_BYTES {
+            outlet.write(
+                self.doorbell,
+                envelope,
+                length,
+                #[inline(always)]
+                |_, piece| buffer.pack(0, piece),
+            )
+        } else {
+            write_to_inbox(outlet, self.doorbell, envelope, &buffer.clone(), 0..length)
+        }?;
         peer.traffic.count(buffer);
         Some(Receipt::new(id, to.envelope(), ticket))
     }

@@ -5,21 +5,26 @@
 
 use std::time::{Duration, Instant};
 
-use muster_shm::{Header, MAX_BURST_BYTES};
+use muster_shm::{Crowding, Header, MAX_BURST_BYTES};
 
 use super::control::{Announcement, Control, STREAM};
 use super::operations::{Operations, ReceivePhase, SendPhase};
 use super::peers::Link;
 use super::receive::receive_status;
-use super::{Engine, OperationId, PeerId};
+use super::{Drain, Engine, OperationId, PeerId};
 use crate::Status;
 
-/// How long a stream must stand still before its sender counts as away. Fetching is the slower
-/// way, so it must not take over from a sender that only needs a moment.
-const PATIENCE: Duration = Duration::from_micros(200);
+/// How long a sender must stay silent before it counts as away. Fetching is the slower way, so it
+/// must not take over from a sender that only needs a moment, or a CPU.
+fn patience(crowding: Crowding) -> Duration {
+    Duration::from_micros(if crowding == Crowding::Roomy { 10 } else { 500 })
+}
 
 /// One fetch is this long at most, so that a sender that returns is soon noticed.
 const FETCH_BYTES: usize = 256 << 10;
+
+/// So many fetches in a row, and then the caller can see whether its wait is over.
+const FETCHES_PER_TURN: usize = 16;
 
 /// A sender streams this many bursts, about an inbox full, before it looks at its own inbox.
 const BURSTS_PER_POLL: usize = 4;
@@ -33,8 +38,6 @@ pub(super) struct Inflow {
     pub front: usize,
     /// Everything from this offset on has been fetched.
     back: usize,
-    /// Since when `front` has been seen at which offset.
-    standstill: Option<(Instant, usize)>,
 }
 
 enum Fetch {
@@ -83,7 +86,6 @@ impl Engine {
                 announcement,
                 front: 0,
                 back: bytes,
-                standstill: None,
             }));
             if announcement.address != 0 {
                 self.list_as_fetchable(id);
@@ -107,7 +109,7 @@ impl Engine {
                 .retain(|id| self.operations.receive(*id).is_some());
             self.fetchable.reserve(self.fetchable.len());
         }
-        self.fetchable.push(id);
+        self.fetchable.push_back(id);
     }
 
     pub(super) fn start_stream(&mut self, id: OperationId, receive: OperationId, end: usize) {
@@ -186,6 +188,7 @@ impl Engine {
             && let ReceivePhase::Accepted(inflow) = &mut receive.phase
         {
             inflow.front += length;
+            self.peers[inflow.peer].silent_since = None;
             self.finish_if_whole(id);
         }
     }
@@ -205,18 +208,20 @@ impl Engine {
         }
     }
 
-    /// Fetches a piece of a message whose sender is away. Says whether there was one.
+    /// Fetches parts of messages whose senders are away. Says whether there were any.
     pub(super) fn fetch(&mut self) -> bool {
         let now = Instant::now();
-        let mut place = 0;
-        while let Some(&id) = self.fetchable.get(place) {
+        let (mut place, mut fetches) = (0, 0);
+        while let Some(&id) = self.fetchable.get(place)
+            && fetches < FETCHES_PER_TURN
+        {
             match self.fetch_piece(id, now) {
-                Fetch::Advanced => return true,
+                Fetch::Advanced => fetches += 1,
                 Fetch::NotYet => place += 1,
-                Fetch::Never => drop(self.fetchable.swap_remove(place)),
+                Fetch::Never => drop(self.fetchable.remove(place)),
             }
         }
-        false
+        fetches > 0
     }
 
     fn fetch_piece(&mut self, id: OperationId, now: Instant) -> Fetch {
@@ -226,35 +231,30 @@ impl Engine {
         let ReceivePhase::Accepted(inflow) = &mut receive.phase else {
             return Fetch::Never;
         };
-        match inflow.standstill {
-            Some((since, front)) if front == inflow.front && now - since >= PATIENCE => {}
-            Some((_, front)) if front == inflow.front => return Fetch::NotYet,
-            _ => {
-                inflow.standstill = Some((now, inflow.front));
-                return Fetch::NotYet;
-            }
+        let peer = &mut self.peers[inflow.peer];
+        if now - *peer.silent_since.get_or_insert(now) < patience(self.job.crowding()) {
+            return Fetch::NotYet;
         }
-        let Link::Open(outlet) = &mut self.peers[inflow.peer].link else {
+        let Link::Open(outlet) = &mut peer.link else {
             return Fetch::Never;
         };
-        if !self.inbox.is_untouched() {
-            return Fetch::NotYet;
-        }
         let start = inflow.front.max(inflow.back.saturating_sub(FETCH_BYTES));
         let address = inflow.announcement.address + start as u64;
-        let was_read = receive.buffer.fill(start..inflow.back, |piece| {
-            outlet.read_memory(address, piece)
-        });
-        // A sender that came back may have finished and reused its buffer meanwhile. But then it
-        // has written to the inbox, and its packets will overwrite what was just read.
-        if !self.inbox.is_untouched() {
-            return Fetch::NotYet;
-        }
-        if !was_read {
+        let read = |piece: &mut [u8]| outlet.read_memory(address, piece);
+        if !receive.buffer.fill(start..inflow.back, read) {
             return Fetch::Never;
         }
-        inflow.back = start;
-        self.finish_if_whole(id);
+        // A sender that came back may have finished and reused its buffer meanwhile. But then the
+        // whole message is in the inbox, where it overwrites what was just read and ends the receive.
+        let end = self.inbox.end();
+        self.drain_inbox(Drain::Fully);
+        if self.inbox.has_passed(end)
+            && let Some(receive) = self.operations.receive(id)
+            && let ReceivePhase::Accepted(inflow) = &mut receive.phase
+        {
+            inflow.back = start;
+            self.finish_if_whole(id);
+        }
         Fetch::Advanced
     }
 }

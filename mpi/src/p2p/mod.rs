@@ -33,7 +33,10 @@ struct Shared {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        engine::with(|engine| engine.close_context(self.context));
+        engine::with(
+            #[inline(always)]
+            |engine| engine.close_context(self.context),
+        );
     }
 }
 
@@ -123,23 +126,18 @@ impl Channel {
             return Ok(());
         }
         let to = self.destination(dest as usize, tag);
-        match engine::with(|engine| engine.send_at_once(to, buffer, mode)) {
+        match engine::with(
+            #[inline(always)]
+            |engine| engine.send_at_once(to, buffer, mode),
+        ) {
             Some(_) => Ok(()),
-            None => self.send_and_wait(buffer, dest as usize, tag, mode),
+            None => {
+                // SAFETY: the send is over before this function returns.
+                let request =
+                    self.post_send_slowly(&unsafe { buffer.alias() }, dest as usize, tag, mode);
+                request.into_status().into_result().map(drop)
+            }
         }
-    }
-
-    #[inline(never)]
-    fn send_and_wait(
-        &self,
-        buffer: &SendBuffer<'_>,
-        dest: usize,
-        tag: i32,
-        mode: SendMode,
-    ) -> Result<()> {
-        // SAFETY: the send is over before this function returns.
-        let request = self.post_send_slowly(unsafe { buffer.alias() }, dest, tag, mode);
-        request.into_status().into_result().map(drop)
     }
 
     /// `MPI_Recv`. A message that is too long gives a status with an error.
@@ -149,21 +147,19 @@ impl Channel {
             return Ok(Status::of_nobody());
         }
         let (context, spins) = ((self.0.context, self.0.id), progress::undivided_spins());
-        match engine::with(|engine| engine.receive_at_once(context, buffer, source, tag, spins)) {
+        match engine::with(
+            #[inline(always)]
+            |engine| engine.receive_at_once(context, buffer, source, tag, spins),
+        ) {
             Some(status) => Ok(status),
-            None => Ok(self.recv_and_wait(buffer, source, tag)),
+            // SAFETY: the receive is over before this function returns, and `buffer` rests till then.
+            None => Ok(self
+                .post_recv(unsafe { buffer.alias() }, source, tag)
+                .into_status()),
         }
     }
 
-    #[inline(never)]
-    fn recv_and_wait(&self, buffer: &mut RecvBuffer<'_>, source: i32, tag: i32) -> Status {
-        // SAFETY: the receive is over before this function returns, and `buffer` rests till then.
-        self.post_recv(unsafe { buffer.alias() }, source, tag)
-            .into_status()
-    }
-
     /// `MPI_Isend` and `MPI_Issend`.
-    #[inline(always)]
     pub fn isend(
         &self,
         buffer: SendBuffer<'static>,
@@ -171,49 +167,90 @@ impl Channel {
         tag: i32,
         mode: SendMode,
     ) -> Result<Request> {
+        self.isend_into(buffer, dest, tag, mode, Ok)
+    }
+
+    /// Like [`Channel::isend`], with the request made right where `keep` puts it. Moving a request
+    /// that has just been written stalls the processor for as long as the rest of the call takes.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn isend_into<R>(
+        &self,
+        buffer: SendBuffer<'static>,
+        dest: i32,
+        tag: i32,
+        mode: SendMode,
+        keep: impl FnOnce(Request) -> Result<R>,
+    ) -> Result<R> {
         if !self.check_send(dest, tag)? {
-            return Ok(Request::completed(Status::empty()));
+            return keep(Request::completed(Status::empty()));
         }
-        Ok(self.post_send(buffer, dest as usize, tag, mode))
+        self.post_send(buffer, dest as usize, tag, mode, keep)
     }
 
     /// `MPI_Irecv`.
-    #[inline(always)]
     pub fn irecv(&self, buffer: RecvBuffer<'static>, source: i32, tag: i32) -> Result<Request> {
+        self.irecv_into(buffer, source, tag, Ok)
+    }
+
+    /// Like [`Channel::irecv`], for the reason given at [`Channel::isend_into`].
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn irecv_into<R>(
+        &self,
+        buffer: RecvBuffer<'static>,
+        source: i32,
+        tag: i32,
+        keep: impl FnOnce(Request) -> Result<R>,
+    ) -> Result<R> {
         if !self.check_recv(source, tag)? {
-            return Ok(Request::completed(Status::of_nobody()));
+            return keep(Request::completed(Status::of_nobody()));
         }
-        Ok(self.post_recv(buffer, source, tag))
+        let context = self.0.context;
+        match engine::with(
+            #[inline(always)]
+            |engine| engine.post_receive(context, &buffer, source, tag),
+        ) {
+            Some(id) => keep(Request::pending(id)),
+            // SAFETY: the memory lives for ever, and `buffer` is not used again.
+            None => keep(self.post_recv(unsafe { buffer.alias() }, source, tag)),
+        }
     }
 
     #[inline(always)]
-    fn post_send(
+    fn post_send<R>(
         &self,
         buffer: SendBuffer<'static>,
         dest: usize,
         tag: i32,
         mode: SendMode,
-    ) -> Request {
+        keep: impl FnOnce(Request) -> R,
+    ) -> R {
         let to = self.destination(dest, tag);
-        match engine::with(|engine| engine.send_at_once(to, &buffer, mode)) {
-            Some(receipt) => Request::sent(receipt),
-            None => self.post_send_slowly(buffer, dest, tag, mode),
+        match engine::with(
+            #[inline(always)]
+            |engine| engine.send_at_once(to, &buffer, mode),
+        ) {
+            Some(receipt) => keep(Request::sent(receipt)),
+            None => keep(self.post_send_slowly(&buffer.clone(), dest, tag, mode)),
         }
     }
 
     #[inline(never)]
     fn post_send_slowly(
         &self,
-        buffer: SendBuffer<'static>,
+        buffer: &SendBuffer<'static>,
         dest: usize,
         tag: i32,
         mode: SendMode,
     ) -> Request {
         let to = self.destination(dest, tag);
-        Request::pending(engine::with(|engine| engine.start_send(to, buffer, mode)))
+        Request::pending(engine::with(|engine| {
+            engine.start_send(to, buffer.clone(), mode)
+        }))
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn post_recv(&self, buffer: RecvBuffer<'static>, source: i32, tag: i32) -> Request {
         let context = self.0.context;
         Request::posted(engine::with(|engine| {

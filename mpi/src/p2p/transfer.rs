@@ -26,7 +26,7 @@ impl Channel {
     ) -> Transfer<'a> {
         // SAFETY: the transfer borrows the memory, and outlives the send.
         let buffer = unsafe { buffer.alias() };
-        Transfer::new(self.post_send(buffer, dest, tag, SendMode::Standard))
+        self.post_send(buffer, dest, tag, SendMode::Standard, Transfer::new)
     }
 
     /// Starts a receive from a rank that is known to be valid.

@@ -9,6 +9,7 @@
 //! it may run into the overhang instead of wrapping. A sender keeps nothing of a packet, so a
 //! receiver that stalls holds up only the traffic addressed to it.
 
+mod copier;
 mod outlet;
 mod ring;
 
@@ -197,7 +198,7 @@ impl Inbox {
     }
 
     /// Removes the oldest packet, and wakes senders that wait for room.
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self, doorbell: &Doorbell) {
         let Some(packet) = self.peek() else { return };
         let next = self.head.after(1, ring_bytes(packet.payload.len()));
@@ -207,9 +208,14 @@ impl Inbox {
         self.head = next;
     }
 
-    /// Whether no sender has so much as begun a packet that is still here.
-    pub fn is_untouched(&self) -> bool {
-        self.layout().ring.is_untouched(self.head)
+    /// The ticket after that of the last packet which a sender has so much as begun.
+    pub fn end(&self) -> Ticket {
+        self.layout().ring.tail().slot
+    }
+
+    /// Whether all packets before `ticket` have been removed.
+    pub fn has_passed(&self, ticket: Ticket) -> bool {
+        self.head.slot.wrapping_sub(ticket).cast_signed() >= 0
     }
 
     /// Has the next sender ring the doorbell. False, and no ring comes, if a packet is on its way.

@@ -1,9 +1,11 @@
 //! The sending end of a peer's inbox.
 
+use std::cell::Cell;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::slice;
 
+use super::copier::Copier;
 use super::ring::Position;
 use super::{Header, INLINE_BYTES, Layout, MAX_BURST_BYTES, MAX_PACKET_BYTES, Ticket, ring_bytes};
 use crate::doorbell::{Bell, Doorbell};
@@ -13,9 +15,7 @@ use crate::sync::Ordering;
 
 /// A burst is cut into packets of this size, so that the receiver copies one out while the
 /// sender copies the next one in.
-const PIECE_BYTES: usize = 8 << 10;
-
-const _: () = assert!(PIECE_BYTES <= MAX_PACKET_BYTES);
+const PIECE_BYTES: usize = MAX_PACKET_BYTES;
 
 /// A mapping of a peer's inbox.
 #[derive(Debug)]
@@ -23,6 +23,7 @@ pub struct Outlet {
     segment: Segment,
     /// Whether the peer's private memory can be read; tried on first need.
     readable: Option<bool>,
+    copier: Cell<Copier>,
 }
 
 impl Outlet {
@@ -44,6 +45,7 @@ impl Outlet {
         Ok(Self {
             segment,
             readable: None,
+            copier: Cell::default(),
         })
     }
 
@@ -81,6 +83,17 @@ impl Outlet {
             doorbell.ring(self.bell());
         }
         Some(start.slot)
+    }
+
+    /// Like [`Outlet::write`], and quicker for long data that lies in one piece.
+    #[inline(never)]
+    pub fn write_bytes(&self, doorbell: &Doorbell, header: Header, bytes: &[u8]) -> Option<Ticket> {
+        let mut copier = self.copier.get();
+        let copy =
+            |offset: usize, piece: &mut [u8]| copier.copy(&bytes[offset..][..piece.len()], piece);
+        let ticket = self.write(doorbell, header, bytes.len(), copy);
+        self.copier.set(copier);
+        ticket
     }
 
     #[inline(never)]

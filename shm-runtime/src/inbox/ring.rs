@@ -114,7 +114,7 @@ impl<Body, const SLOTS: usize, const BYTES: u32> Ring<Body, SLOTS, BYTES> {
     }
 
     /// Takes consecutive room, all or none: at most three quarters of the bytes.
-    #[inline]
+    #[inline(always)]
     pub fn reserve(&self, slots: u32, bytes: u32) -> Option<Reservation> {
         let Producers { tail, known_head } = &self.producers.0;
         loop {
@@ -202,10 +202,10 @@ impl<Body, const SLOTS: usize, const BYTES: u32> Ring<Body, SLOTS, BYTES> {
         }
     }
 
-    /// Consumer: whether nothing beyond `head` is even reserved.
-    pub fn is_untouched(&self, head: Position) -> bool {
+    /// Consumer: the end of what is reserved, as of after all earlier reads.
+    pub fn tail(&self) -> Position {
         fence(Ordering::SeqCst);
-        Position::unpack(self.producers.0.tail.load(Ordering::Relaxed)) == head
+        Position::unpack(self.producers.0.tail.load(Ordering::Relaxed))
     }
 
     /// Consumer: asks the next producer to ring. False if one has already reserved room.

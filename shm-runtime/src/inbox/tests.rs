@@ -23,9 +23,7 @@ fn pattern(seed: usize, length: usize) -> Vec<u8> {
 }
 
 fn write(outlet: &Outlet, doorbell: &Doorbell, source: u32, bytes: &[u8]) -> Option<Ticket> {
-    outlet.write(doorbell, header(source), bytes.len(), |offset, piece| {
-        piece.copy_from_slice(&bytes[offset..][..piece.len()]);
-    })
+    outlet.write_bytes(doorbell, header(source), bytes)
 }
 
 fn read_burst(inbox: &mut Inbox, doorbell: &Doorbell) -> (Header, Vec<u8>) {
@@ -44,7 +42,7 @@ fn read_burst(inbox: &mut Inbox, doorbell: &Doorbell) -> (Header, Vec<u8>) {
     }
 }
 
-const LENGTHS: [usize; 11] = [0, 1, 40, 41, 64, 1000, 8192, 8193, 8233, 65535, 65536];
+const LENGTHS: [usize; 11] = [0, 1, 40, 41, 64, 1000, 16384, 16385, 16425, 65535, 65536];
 
 #[test]
 fn bursts_of_three_senders_arrive_whole_and_in_order() {
@@ -69,7 +67,7 @@ fn bursts_of_three_senders_arrive_whole_and_in_order() {
         assert!(bytes == burst(rounds[received.source as usize]));
         rounds[received.source as usize] += 1;
     }
-    assert!(inbox.is_untouched());
+    assert!(inbox.has_passed(inbox.end()));
 }
 
 #[test]

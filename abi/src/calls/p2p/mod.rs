@@ -42,7 +42,14 @@ pub(crate) fn isend(
     tag: i32,
     request: NewRequest,
 ) -> Result<()> {
-    request.set(comm.channel().isend(buf, dest, tag, Standard)?)
+    comm.channel().isend_into(
+        buf,
+        dest,
+        tag,
+        Standard,
+        #[inline(always)]
+        |new| request.set(new),
+    )
 }
 
 pub(crate) fn issend(
@@ -63,7 +70,13 @@ pub(crate) fn irecv(
     tag: i32,
     request: NewRequest,
 ) -> Result<()> {
-    request.set(comm.channel().irecv(buf, source, tag)?)
+    comm.channel().irecv_into(
+        buf,
+        source,
+        tag,
+        #[inline(always)]
+        |new| request.set(new),
+    )
 }
 
 fn persistent_send(

@@ -58,9 +58,16 @@ impl<Receive, Message> Matcher<Receive, Message> {
         self.lanes.get_mut(source as usize)?.as_deref_mut()
     }
 
-    #[inline]
+    #[inline(always)]
     fn lane_or_new(&mut self, source: u32) -> &mut Lane<Receive, Message> {
-        let source = source as usize;
+        if self.lane(source).is_none() {
+            self.add_lane(source as usize);
+        }
+        self.lane(source).expect("the lane has been added")
+    }
+
+    #[cold]
+    fn add_lane(&mut self, source: usize) {
         if source >= self.lanes.len() {
             self.lanes.resize_with(source + 1, || None);
         }
@@ -70,7 +77,7 @@ impl<Receive, Message> Matcher<Receive, Message> {
                 messages: Queue::default(),
                 is_listed: false,
             })
-        })
+        });
     }
 
     #[inline]
@@ -80,14 +87,14 @@ impl<Receive, Message> Matcher<Receive, Message> {
     }
 
     /// Queues a receive for which [`Matcher::take_message`] found nothing.
-    #[inline]
+    #[inline(always)]
     pub fn add_receive(&mut self, source: i32, tag: i32, receive: Receive) {
         let order = self.next_order();
         self.receives += 1;
         self.receives_from(source).push(order, tag, receive);
     }
 
-    #[inline]
+    #[inline(always)]
     fn receives_from(&mut self, source: i32) -> &mut Queue<Receive> {
         match source {
             ANY_SOURCE => &mut self.wildcards,
@@ -107,7 +114,7 @@ impl<Receive, Message> Matcher<Receive, Message> {
     }
 
     /// Removes the oldest receive that accepts a message from `source` with `tag`.
-    #[inline]
+    #[inline(always)]
     pub fn take_receive(&mut self, source: u32, tag: i32) -> Option<Receive> {
         let wildcard = self.wildcards.find_wanting(tag);
         let lane = self.lane(source);

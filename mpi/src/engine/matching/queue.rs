@@ -55,7 +55,7 @@ impl<T> Queue<T> {
         self.entries.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, order: u64, tag: i32, item: T) {
         self.entries.push_back(Entry {
             order,
@@ -91,7 +91,7 @@ impl<T> Queue<T> {
     }
 
     /// The oldest entry that has `tag` or [`ANY_TAG`].
-    #[inline]
+    #[inline(always)]
     pub fn find_wanting(&mut self, tag: i32) -> Option<Found> {
         let front = self.entries.front()?;
         if front.tag == tag || front.tag == ANY_TAG {
@@ -133,7 +133,7 @@ impl<T> Queue<T> {
     }
 
     /// Removes an entry, which must be the oldest with its tag.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, found: Found) -> Option<T> {
         if found.place == 0 && self.holes == 0 && self.index.is_none() {
             self.removed += 1;

@@ -1,0 +1,118 @@
+//! Copies into a peer's inbox, through the cache or past it, whichever is quicker just now.
+//!
+//! If sender and receiver share a cache, ordinary stores are best. If they do not, each store must
+//! first take its line from the other cache, and stores that go straight to memory are twice as
+//! fast. Schedulers and hypervisors move ranks without telling, so both ways are timed now and then.
+
+use std::time::{Duration, Instant};
+
+/// Shorter pieces gain nothing from bypassing the cache, and are too quick to time.
+const SHORTEST_PIECE: usize = 8 << 10;
+
+/// The first two pieces of every so many are the trial: one for each way.
+const PIECES_PER_TRIAL: u32 = 32;
+
+/// So many trials in a row change the choice, so that an interrupt does not.
+const CONVICTION: i8 = 2;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Copier {
+    pieces: u32,
+    /// The trial's time for a KiB through the cache.
+    cached_time: Duration,
+    /// Above zero, the cache is bypassed.
+    verdicts: i8,
+}
+
+impl Copier {
+    #[inline]
+    pub fn copy(&mut self, from: &[u8], into: &mut [u8]) {
+        if from.len() < SHORTEST_PIECE || !cfg!(target_arch = "x86_64") {
+            return into.copy_from_slice(from);
+        }
+        let turn = self.pieces % PIECES_PER_TRIAL;
+        self.pieces = self.pieces.wrapping_add(1);
+        match turn {
+            0 => self.cached_time = timed(from, || into.copy_from_slice(from)),
+            1 => self.judge(timed(from, || copy_past_cache(from, into))),
+            _ if self.verdicts > 0 => copy_past_cache(from, into),
+            _ => into.copy_from_slice(from),
+        }
+    }
+
+    /// Bypassing must win clearly, because it also makes the receiver read from memory.
+    fn judge(&mut self, bypassing_time: Duration) {
+        let verdict = if self.cached_time * 2 > bypassing_time * 3 {
+            1
+        } else {
+            -1
+        };
+        self.verdicts = (self.verdicts + verdict).clamp(1 - CONVICTION, CONVICTION);
+    }
+}
+
+fn timed(piece: &[u8], copy: impl FnOnce()) -> Duration {
+    let start = Instant::now();
+    copy();
+    start.elapsed() / (piece.len() >> 10) as u32
+}
+
+#[cfg(target_arch = "x86_64")]
+fn copy_past_cache(from: &[u8], into: &mut [u8]) {
+    use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+
+    assert_eq!(from.len(), into.len());
+    // SAFETY: any bytes are valid vectors.
+    let (head, lines, tail) = unsafe { into.align_to_mut::<[__m128i; 4]>() };
+    let (from_head, from_rest) = from.split_at(head.len());
+    let (from_lines, from_tail) = from_rest.split_at(size_of_val(lines));
+    head.copy_from_slice(from_head);
+    tail.copy_from_slice(from_tail);
+    // SAFETY: each store is aligned and each load is inside its line. The fence orders the stores
+    // before whatever publishes them, which a release store alone does not.
+    unsafe {
+        for (line, source) in lines.iter_mut().zip(from_lines.as_chunks::<64>().0) {
+            for (at, vector) in line.iter_mut().enumerate() {
+                _mm_stream_si128(vector, _mm_loadu_si128(source.as_ptr().add(16 * at).cast()));
+            }
+        }
+        _mm_sfence();
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn copy_past_cache(from: &[u8], into: &mut [u8]) {
+    into.copy_from_slice(from);
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bypassing_the_cache_copies_exactly_at_any_alignment() {
+        let from: Vec<u8> = (0..400_u32).map(|at| (at % 251) as u8 + 1).collect();
+        for (start, length) in (0..70).flat_map(|start| [0, 5, 64, 129, 300].map(|n| (start, n))) {
+            let (mut into, mut expected) = ([0; 400], [0; 400]);
+            copy_past_cache(&from[3..][..length], &mut into[start..][..length]);
+            expected[start..][..length].copy_from_slice(&from[3..][..length]);
+            assert_eq!(into, expected);
+        }
+    }
+
+    #[test]
+    fn one_odd_trial_does_not_change_the_choice() {
+        let mut copier = Copier {
+            cached_time: Duration::from_nanos(200),
+            ..Copier::default()
+        };
+        let choices = [80, 80, 900, 80, 190, 190, 190, 80, 80].map(|nanoseconds| {
+            copier.judge(Duration::from_nanos(nanoseconds));
+            copier.verdicts > 0
+        });
+        assert_eq!(
+            choices,
+            [true, true, true, true, true, false, false, false, true]
+        );
+    }
+}
