@@ -6,8 +6,10 @@
 
 mod build;
 mod exceptions;
+mod nodes;
 mod testlist;
 
+use std::ffi::OsString;
 use std::fmt;
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
@@ -19,6 +21,7 @@ use support::Job;
 use crate::Result;
 use build::Suite;
 use exceptions::Exceptions;
+use nodes::Nodes;
 use testlist::Entry;
 
 const DIRECTORIES: [&str; 9] = [
@@ -54,6 +57,20 @@ pub fn command() -> Command {
             )
             .value_parser(value_parser!(PathBuf)),
             flag("release", "Test a release build").conflicts_with("prefix"),
+            option(
+                "nodes",
+                "N",
+                "Spread the ranks of each entry over N simulated nodes",
+            )
+            .value_parser(value_parser!(u16).range(1..)),
+            flag(
+                "round-robin",
+                "Deal the ranks to the nodes in turn, not in blocks",
+            )
+            .requires("nodes"),
+            option("network", "NAME", "The transport between the nodes")
+                .value_parser(["tcp", "ofi"])
+                .requires("nodes"),
             flag("sweeps", "Add the sweeps over random datatypes"),
             option("memory", "GB", "Skip the entries that ask for more memory")
                 .value_parser(value_parser!(f64))
@@ -90,11 +107,19 @@ pub fn run(options: &ArgMatches) -> Result<ExitCode> {
         return Err(format!("the chosen lists have no program named {name:?}").into());
     }
 
+    let nodes = options.get_one::<u16>("nodes").map(|&count| Nodes {
+        count: count.into(),
+        is_round_robin: options.get_flag("round-robin"),
+        network: options.get_one("network").cloned(),
+    });
+    let libfabric = nodes.as_ref().and_then(Nodes::libfabric);
     let runner = Runner {
         exceptions: only
             .is_empty()
             .then(|| Exceptions::load(&suite))
             .transpose()?,
+        library_path: std::env::join_paths([prefix.join("lib")].into_iter().chain(libfabric))?,
+        nodes,
         memory: *options.get_one("memory").expect("it has a default"),
         time_limit: options.get_one("time-limit").copied(),
         verbose: options.get_flag("verbose"),
@@ -125,6 +150,8 @@ struct Runner<'a> {
     suite: &'a Suite,
     prefix: &'a Path,
     exceptions: Option<Exceptions>,
+    nodes: Option<Nodes>,
+    library_path: OsString,
     memory: f64,
     time_limit: Option<u64>,
     verbose: bool,
@@ -173,12 +200,14 @@ impl Runner<'_> {
         let seconds = entry.time_limit.min(self.time_limit.unwrap_or(u64::MAX));
         let directory = self.suite.path(directory);
         let outcome = Job::new(self.prefix.join("bin/mpiexec"))
+            .args(self.nodes.iter().flat_map(|it| it.flags(entry.ranks)))
             .ranks(entry.ranks)
             .arg(directory.join(&entry.program))
             .args(&entry.arguments)
             .current_dir(directory)
             .with(|command| command.envs(entry.variables.iter().cloned()))
-            .env("LD_LIBRARY_PATH", self.prefix.join("lib"))
+            .env("LD_LIBRARY_PATH", &self.library_path)
+            .with(|command| command.envs(self.nodes.iter().flat_map(Nodes::variables)))
             // The launcher's own limit comes first, because it says what the ranks waited for.
             .env("MPIEXEC_TIMEOUT", seconds.to_string())
             .time_limit(Duration::from_secs(seconds + 10))

@@ -1,0 +1,59 @@
+//! An entry's ranks on simulated nodes.
+
+use std::path::PathBuf;
+
+pub struct Nodes {
+    pub count: usize,
+    pub is_round_robin: bool,
+    pub network: Option<String>,
+}
+
+impl Nodes {
+    /// What makes `mpiexec` use as many of the nodes as it can, and fill them evenly.
+    pub fn flags(&self, ranks: usize) -> Vec<String> {
+        let used = self.count.min(ranks);
+        let host = |node: usize| format!("node{node}:{}", (ranks - node).div_ceil(used));
+        let hosts: Vec<_> = (0..used).map(host).collect();
+        let hosts = hosts.join(",");
+        let mut flags = vec!["--launcher", "fork", "--hosts", &hosts];
+        if self.is_round_robin {
+            flags.extend(["--map-by", "node"]);
+        }
+        if let Some(network) = &self.network {
+            flags.extend(["--network", network]);
+        }
+        flags.into_iter().map(String::from).collect()
+    }
+
+    fn uses_libfabric(&self) -> bool {
+        self.network.as_deref() == Some("ofi")
+    }
+
+    /// The one provider that needs no hardware.
+    pub fn variables(&self) -> Option<(&'static str, &'static str)> {
+        self.uses_libfabric().then_some(("FI_PROVIDER", "tcp"))
+    }
+
+    /// The directory of the peer's library, if that is wanted and installed.
+    pub fn libfabric(&self) -> Option<PathBuf> {
+        let prefix = self.uses_libfabric().then(|| support::peer("libfabric"))?;
+        Some(prefix?.join("lib"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_node_gets_ranks_while_there_are_enough() {
+        let nodes = Nodes {
+            count: 3,
+            is_round_robin: false,
+            network: None,
+        };
+        assert_eq!(nodes.flags(2)[3], "node0:1,node1:1");
+        assert_eq!(nodes.flags(4)[3], "node0:2,node1:1,node2:1");
+        assert_eq!(nodes.flags(8)[3], "node0:3,node1:3,node2:2");
+    }
+}
