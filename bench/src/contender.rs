@@ -1,4 +1,4 @@
-//! The MPIs, how to build for each, and the settings with which each peer does best.
+//! The MPIs, how to build for each, and how to start its jobs.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -9,9 +9,9 @@ use std::{env, fs, thread};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::rows::Place;
+use crate::settings::{Library, MPICH_THROTTLE, SETTINGS, Setting};
 use crate::{Options, Row, job, rows};
-
-pub(crate) const MUSTER: &str = "Muster";
 
 /// The CPUs that jobs may use.
 pub(crate) static CPUS: LazyLock<usize> =
@@ -23,67 +23,6 @@ const MAX_PEER_RANKS: usize = 64;
 /// Variables of the caller's that would tune, or slow, one side. Cargo sets `LD_LIBRARY_PATH`.
 const TUNING_PREFIXES: [&str; 9] = [
     "MUSTER_", "MPIR_", "HYDRA_", "OMPI_", "PRTE_", "I_MPI_", "UCX_", "FI_", "LD_",
-];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Library {
-    Muster,
-    Mpich,
-    OpenMpi,
-    Intel,
-}
-
-/// One way to run an MPI.
-struct Setting {
-    name: &'static str,
-    library: Library,
-    flags: &'static str,
-    variables: &'static [(&'static str, &'static str)],
-    crawls_when_oversubscribed: bool,
-}
-
-const fn setting(name: &'static str, library: Library, flags: &'static str) -> Setting {
-    Setting {
-        name,
-        library,
-        flags,
-        variables: &[],
-        crawls_when_oversubscribed: false,
-    }
-}
-
-const SETTINGS: &[Setting] = &[
-    setting(MUSTER, Library::Muster, ""),
-    Setting {
-        crawls_when_oversubscribed: true,
-        ..setting("MPICH", Library::Mpich, "")
-    },
-    Setting {
-        variables: &[
-            ("MPIR_CVAR_CH4_PROGRESS_THROTTLE", "1"),
-            ("MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "1"),
-        ],
-        ..setting("MPICH, throttled", Library::Mpich, "")
-    },
-    setting(
-        "Open MPI, ob1",
-        Library::OpenMpi,
-        "--mca pml ob1 --mca osc ^ucx --mca coll ^ucc,cuda --mca accelerator null",
-    ),
-    setting(
-        "Open MPI, ob1, no CMA",
-        Library::OpenMpi,
-        "--mca pml ob1 --mca osc ^ucx --mca coll ^ucc,cuda --mca accelerator null --mca smsc ^cma",
-    ),
-    setting(
-        "Open MPI, UCX",
-        Library::OpenMpi,
-        "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any",
-    ),
-    Setting {
-        variables: &[("I_MPI_FABRICS", "shm")],
-        ..setting("Intel MPI", Library::Intel, "")
-    },
 ];
 
 /// The peers, by their names in `scripts/install-peers`.
@@ -105,6 +44,10 @@ impl Contender {
         self.setting.name
     }
 
+    pub(crate) fn enters(&self, row: &Row) -> bool {
+        (self.setting.enters)(row)
+    }
+
     /// Why it sits out this row, as a note for the report.
     pub(crate) fn excuse(&self, row: &Row) -> Option<String> {
         if self.setting.library != Library::Muster && row.ranks > MAX_PEER_RANKS {
@@ -124,20 +67,18 @@ impl Contender {
         let mut command = untuned(prefix.join("bin/mpiexec"));
         // Without this, each process of MPICH and Open MPI can spin for 400 ms as UCX loads.
         let ucx_hooks = ("UCX_MEM_MMAP_HOOK_MODE", "reloc");
+        let is_simulated = matches!(row.place, Place::Simulated { .. });
         match self.setting.library {
             // A directory with no muster.toml in it.
             Library::Muster => command.env("XDG_CONFIG_HOME", &self.programs),
-            Library::Mpich if row.unit.is_traffic() && row.ranks <= *CPUS => {
+            // Hydra would bind the ranks of every simulated node to the same cores.
+            Library::Mpich if row.unit.is_traffic() && row.ranks <= *CPUS && !is_simulated => {
                 command.envs([ucx_hooks]).args(["-bind-to", "core"])
             }
             Library::Mpich => command.envs([ucx_hooks]),
-            Library::OpenMpi => command.envs([ucx_hooks]).args([
-                "--allow-run-as-root",
-                "--oversubscribe",
-                "--mca",
-                "btl",
-                "self,sm",
-            ]),
+            Library::OpenMpi => command
+                .envs([ucx_hooks])
+                .args(["--allow-run-as-root", "--oversubscribe"]),
             Library::Intel => {
                 let mut path = OsString::from(prefix.join("bin"));
                 path.extend([":".into(), env::var_os("PATH").unwrap_or_default()]);
@@ -151,11 +92,37 @@ impl Contender {
         command
             .envs(self.setting.variables.iter().copied())
             .args(self.setting.flags.split_whitespace());
+        self.place(row, &mut command);
         command
             .args(["-n", &row.ranks.to_string()])
             .arg(self.programs.join(row.program));
         command.current_dir(&self.programs);
         command
+    }
+
+    /// Adds what puts the ranks where the row wants them.
+    fn place(&self, row: &Row, command: &mut Command) {
+        let hosts = |per_node: usize, prefix: &str| {
+            let hosts = (1..=row.ranks / per_node).map(|node| format!("{prefix}{node}:{per_node}"));
+            ["-hosts".into(), hosts.collect::<Vec<_>>().join(",")]
+        };
+        // Simulated nodes are named by addresses, so that Hydra loses no time looking names up.
+        let simulated = |per_node| hosts(per_node, "127.0.1.");
+        let fork = ["-launcher", "fork"];
+        match (row.place, self.setting.library) {
+            (Place::Tcp, Library::Muster) => command.args(fork).args(simulated(1)),
+            (Place::Tcp, Library::Mpich) => command.env("MPIR_CVAR_NOLOCAL", "1"),
+            (Place::OneNode | Place::Tcp, _) => command,
+            (Place::Simulated { per_node }, Library::Mpich) => {
+                if row.unit.is_traffic() && row.ranks > *CPUS {
+                    command.envs(MPICH_THROTTLE.iter().copied());
+                }
+                command.args(["-localhost", "127.0.0.1"]);
+                command.args(fork).args(simulated(per_node))
+            }
+            (Place::Simulated { per_node }, _) => command.args(fork).args(simulated(per_node)),
+            (Place::Ssh, _) => command.args(["-launcher", "ssh"]).args(hosts(1, "node")),
+        };
     }
 }
 

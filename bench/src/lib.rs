@@ -7,9 +7,11 @@
 mod contender;
 mod job;
 mod measure;
+mod network;
 mod options;
 mod report;
 mod rows;
+mod settings;
 
 use std::fs;
 use std::io::Write;
@@ -21,15 +23,16 @@ pub use rows::{Row, rows};
 
 /// Runs the comparison and writes its table to `out`. A failed job of Muster's is then an error.
 pub fn compare(options: &Options, out: &mut impl Write) -> Result<()> {
-    let rows = options.chosen_rows()?;
+    let mut rows = options.chosen_rows()?;
     if options.list {
         return Ok(rows
             .iter()
             .try_for_each(|row| writeln!(out, "{}", row.name))?);
     }
     let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
-    let (contenders, absences) = contender::prepare(options, scratch.path())?;
-    let results = measure::all(rows, &contenders, options);
+    let (contenders, mut absences) = contender::prepare(options, scratch.path())?;
+    let cluster = network::cluster_for(&mut rows, &mut absences);
+    let results = measure::all(rows, &contenders, cluster.as_ref(), options);
     let report = report::Report::new(results, absences, options);
     write!(out, "{report}")?;
     if let Some(path) = &options.json {

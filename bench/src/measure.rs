@@ -8,10 +8,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
+use support::cluster::Cluster;
 
 use crate::contender::{Contender, untuned};
-use crate::rows::Unit;
-use crate::{Options, Row, job};
+use crate::rows::{Place, Unit};
+use crate::{Options, Row, job, network};
 
 /// What a job may take beyond its measuring time.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -48,16 +49,22 @@ pub(crate) struct Measured {
     pub(crate) floor: Option<Series>,
 }
 
-pub(crate) fn all(rows: Vec<Row>, contenders: &[Contender], options: &Options) -> Vec<Measured> {
+pub(crate) fn all(
+    rows: Vec<Row>,
+    contenders: &[Contender],
+    cluster: Option<&Cluster>,
+    options: &Options,
+) -> Vec<Measured> {
+    let entrants = |row: &Row| Vec::from_iter(contenders.iter().filter(|it| it.enters(row)));
     let blank = |row: Row| Measured {
-        series: (contenders.iter())
+        series: (entrants(&row).iter())
             .map(|contender| Series {
                 name: contender.name(),
                 excuse: contender.excuse(&row),
                 ..Series::default()
             })
             .collect(),
-        floor: (row.unit == Unit::JobMilliseconds).then(|| Series {
+        floor: (row.unit == Unit::JobMilliseconds && row.place == Place::OneNode).then(|| Series {
             name: "bare spawning",
             ..Series::default()
         }),
@@ -70,8 +77,9 @@ pub(crate) fn all(rows: Vec<Row>, contenders: &[Contender], options: &Options) -
             if pass > 0 && row.unit.is_steady() {
                 continue;
             }
+            let contenders = entrants(row);
             for index in (0..contenders.len()).map(|index| (index + pass) % contenders.len()) {
-                series[index].add(|| sample(&contenders[index], row, options.milliseconds));
+                series[index].add(|| sample(contenders[index], row, cluster, options.milliseconds));
             }
             if let Some(floor) = floor {
                 floor.add(|| spawn_bare(row.ranks));
@@ -81,12 +89,20 @@ pub(crate) fn all(rows: Vec<Row>, contenders: &[Contender], options: &Options) -
     results
 }
 
-fn sample(contender: &Contender, row: &Row, milliseconds: u16) -> Result<f64> {
+fn sample(
+    contender: &Contender,
+    row: &Row,
+    cluster: Option<&Cluster>,
+    milliseconds: u16,
+) -> Result<f64> {
     let limit = TIME_LIMIT + 2 * Duration::from_millis(milliseconds.into());
-    let job = job::run(
-        contender.command(row).args(row.arguments(milliseconds)),
-        limit,
-    )?;
+    let mut command = contender.command(row);
+    if let Some(cluster) = cluster.filter(|_| row.place == Place::Ssh) {
+        cluster.head().enter(&mut command);
+    }
+    let must_use_tcp = row.place != Place::OneNode && row.unit.is_traffic();
+    let before = must_use_tcp.then(network::loopback_bytes).transpose()?;
+    let job = job::run(command.args(row.arguments(milliseconds)), limit)?;
     if row.unit == Unit::JobMilliseconds {
         check_greetings(&job.stdout, row.ranks)?;
         return Ok(job.elapsed.as_secs_f64() * 1e3);
@@ -95,9 +111,14 @@ fn sample(contender: &Contender, row: &Row, milliseconds: u16) -> Result<f64> {
         .stdout
         .lines()
         .find_map(|line| line.strip_prefix("result ")?.parse().ok());
-    figure
+    let figure = figure
         .filter(|figure: &f64| figure.is_finite() && *figure > 0.0)
-        .context("the job printed no result")
+        .context("the job printed no result")?;
+    if let Some(before) = before {
+        let carried = network::loopback_bytes()?.wrapping_sub(before);
+        network::check_carried(carried, row.bytes_moved(figure, milliseconds))?;
+    }
+    Ok(figure)
 }
 
 fn check_greetings(stdout: &str, ranks: usize) -> Result<()> {

@@ -15,7 +15,7 @@ pub struct Options {
     /// Run only rows whose name holds these words in a row, such as "allreduce 8 B"; may be repeated
     #[arg(long, value_name = "WORDS")]
     rows: Vec<String>,
-    /// Add unexpected messages, strided types and all collectives
+    /// Add unexpected messages, strided types and all collectives, also across nodes
     #[arg(long)]
     all: bool,
     /// Print the names of the chosen rows, and run nothing

@@ -6,8 +6,9 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::Options;
-use crate::contender::{CPUS, MUSTER};
+use crate::contender::CPUS;
 use crate::measure::{Measured, Series};
+use crate::settings::MUSTER;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Report {

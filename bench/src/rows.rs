@@ -47,6 +47,34 @@ impl From<Unit> for &str {
     }
 }
 
+/// Where a job's ranks are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Place {
+    OneNode,
+    /// Two ranks that must talk through TCP: Muster's on two simulated nodes, a peer's by its settings.
+    Tcp,
+    /// Nodes that are processes of this machine, with so many ranks each.
+    Simulated {
+        per_node: usize,
+    },
+    /// One rank on each node of a test cluster, started through `ssh`.
+    Ssh,
+}
+
+impl Place {
+    fn row_name(self, what: &str, ranks: usize) -> String {
+        match self {
+            Self::OneNode => format!("{what}, {ranks} ranks"),
+            Self::Tcp => format!("TCP {what}, {ranks} nodes"),
+            Self::Simulated { per_node } => {
+                format!("{what}, {} nodes of {per_node} ranks", ranks / per_node)
+            }
+            Self::Ssh => format!("ssh {what}, {ranks} nodes"),
+        }
+    }
+}
+
 /// Rows that differ only in message size and rank count.
 struct Family {
     program: &'static str,
@@ -55,6 +83,7 @@ struct Family {
     /// Empty if the size means nothing.
     bytes: &'static [usize],
     ranks: &'static [usize],
+    place: Place,
     /// Given the size, whether a row is run without `--all`.
     is_headline: fn(usize) -> bool,
 }
@@ -73,7 +102,14 @@ const fn family(
         unit,
         bytes,
         ranks,
+        place: Place::OneNode,
         is_headline,
+    }
+}
+
+impl Family {
+    const fn on(self, place: Place) -> Self {
+        Self { place, ..self }
     }
 }
 
@@ -82,6 +118,7 @@ const FAMILIES: &[Family] = {
     use Unit::*;
     const SIZES: &[usize] = &[8, 64 * KIB, MIB];
     const RANKS: &[usize] = &[2, 8, 32];
+    const FOURS: Place = Place::Simulated { per_node: 4 };
     &[
         family("hello",      "hello",      JobMilliseconds,    &[],                        &[2, 64],             |_| true),
         family("resources",  "memory",     Mebibytes,          &[],                        &[64, 128, 256, 512], |_| true),
@@ -97,6 +134,16 @@ const FAMILIES: &[Family] = {
         family("collective", "allreduce",  Microseconds,       SIZES,                      RANKS,                |bytes| bytes == 8),
         family("collective", "allgather",  Microseconds,       SIZES,                      RANKS,                |_| false),
         family("collective", "alltoall",   Microseconds,       SIZES,                      RANKS,                |_| false),
+        family("pair",       "latency",    Microseconds,       &[8, KIB, 64 * KIB],        &[2],                 |_| true).on(Place::Tcp),
+        family("pair",       "bandwidth",  GigabytesPerSecond, &[64 * KIB, MIB],           &[2],                 |_| true).on(Place::Tcp),
+        family("hello",      "hello",      JobMilliseconds,    &[],                        &[64],                |_| true).on(FOURS),
+        family("hello",      "hello",      JobMilliseconds,    &[],                        &[4],                 |_| true).on(Place::Ssh),
+        family("collective", "barrier",    Microseconds,       &[],                        &[16],                |_| false).on(FOURS),
+        family("collective", "bcast",      Microseconds,       SIZES,                      &[16],                |_| false).on(FOURS),
+        family("collective", "reduce",     Microseconds,       SIZES,                      &[16],                |_| false).on(FOURS),
+        family("collective", "allreduce",  Microseconds,       SIZES,                      &[16],                |_| false).on(FOURS),
+        family("collective", "allgather",  Microseconds,       &[8, 64 * KIB],             &[16],                |_| false).on(FOURS),
+        family("collective", "alltoall",   Microseconds,       &[8, 64 * KIB],             &[16],                |_| false).on(FOURS),
     ]
 };
 
@@ -109,6 +156,7 @@ pub struct Row {
     pub program: &'static str,
     /// The size of its jobs.
     pub ranks: usize,
+    pub(crate) place: Place,
     mode: &'static str,
     bytes: usize,
     pub(crate) unit: Unit,
@@ -125,6 +173,17 @@ impl Row {
             format!("{milliseconds}e-3"),
         ]
     }
+
+    /// The least data that a job has moved if it gave `figure` after measuring this long.
+    pub(crate) fn bytes_moved(&self, figure: f64, milliseconds: u16) -> f64 {
+        let seconds = f64::from(milliseconds) / 1e3;
+        match self.unit {
+            Unit::Microseconds => seconds / (figure / 1e6) * self.bytes as f64,
+            Unit::MillionsPerSecond => seconds * figure * 1e6 * self.bytes as f64,
+            Unit::GigabytesPerSecond => seconds * figure * 1e9,
+            Unit::JobMilliseconds | Unit::Mebibytes | Unit::CpuPercent => 0.0,
+        }
+    }
 }
 
 /// Every row, in the order of the table.
@@ -136,6 +195,7 @@ pub fn rows() -> Vec<Row> {
         unit,
         bytes: sizes,
         ranks,
+        place,
         is_headline,
     } in FAMILIES
     {
@@ -147,9 +207,9 @@ pub fn rows() -> Vec<Row> {
                 _ => format!(" {bytes} B"),
             };
             for &ranks in ranks {
-                let name = format!("{mode}{size}, {ranks} ranks");
                 rows.push(Row {
-                    name,
+                    name: place.row_name(&format!("{mode}{size}"), ranks),
+                    place,
                     program,
                     ranks,
                     mode,

@@ -89,14 +89,16 @@ fn an_installed_muster_is_measured_and_reported() {
         "--milliseconds=1",
         "--rows=hello 2",
         "--rows=rate",
+        "--rows=TCP bandwidth 64 KiB",
     ];
     let table = table(&[&paths[..], &choice].concat()).unwrap();
     for part in [
         "\n| hello, 2 ranks | ms | ",
         "\n| rate 8 B, 2 ranks | M/s | ",
+        "\n| TCP bandwidth 64 KiB, 2 nodes | GB/s | ",
         "Merely spawning 2 processes",
     ] {
         assert!(table.contains(part), "{table}");
     }
-    assert_eq!(scratch.read("out.json").matches("\"samples\"").count(), 3);
+    assert_eq!(scratch.read("out.json").matches("\"samples\"").count(), 4);
 }
