@@ -10,3 +10,43 @@ support::passes! {
     bad_arguments_give_their_class: "collective/arguments" at [2];
     a_count_may_exceed_an_int: "collective/large_count" at [2];
 }
+
+/// Each placement is the flags that make it on simulated nodes.
+#[track_caller]
+fn assert_passes_on_nodes(name: &str, placements: &[&str]) {
+    let program = support::program(&format!("tests/mpi/programs/collective/{name}.c"));
+    for placement in placements {
+        let job = support::mpiexec().args(["--launcher", "fork"]);
+        let job = job.args(placement.split(' ')).arg(&program);
+        job.run().assert_success();
+    }
+}
+
+const UNEVEN: &str = "--hosts a:3,b:1,c:2 -n 6";
+const ROUND_ROBIN: &str = "--hosts a:3,b:2 --map-by node -n 5";
+const ONE_RANK_EACH: &str = "--hosts a:1,b:1,c:1 -n 3";
+
+#[test]
+fn across_nodes_only_roots_connect_and_each_node_has_a_board() {
+    assert_passes_on_nodes("across_nodes", &["--hosts a:2,b:3,c:2 -n 7", ROUND_ROBIN]);
+}
+
+#[test]
+fn across_nodes_data_arrives_in_every_form_and_layout() {
+    assert_passes_on_nodes("movement", &[UNEVEN, ROUND_ROBIN]);
+}
+
+#[test]
+fn across_nodes_reductions_give_the_same_bits_in_every_form() {
+    assert_passes_on_nodes("reductions", &[UNEVEN, ROUND_ROBIN, ONE_RANK_EACH]);
+}
+
+#[test]
+fn across_nodes_collectives_under_way_together_do_not_mix() {
+    assert_passes_on_nodes("overlap", &[UNEVEN, ROUND_ROBIN]);
+}
+
+#[test]
+fn across_nodes_each_group_gets_the_data_of_the_other() {
+    assert_passes_on_nodes("between_groups", &[UNEVEN, ROUND_ROBIN]);
+}

@@ -62,6 +62,37 @@ pub enum Collective<'a> {
     },
 }
 
+impl<'a> Collective<'a> {
+    /// The part of `rank` in a broadcast within one group.
+    pub(super) fn bcast(recv: RecvBuffer<'a>, rank: usize, root: usize) -> Self {
+        match rank == root {
+            true => Self::BcastRoot(recv.into_send()),
+            false => Self::Bcast { recv, root },
+        }
+    }
+
+    /// A reduction within one group. Only `root` gives `recv`.
+    pub(super) fn reduce(
+        send: SendBuffer<'a>,
+        recv: Option<RecvBuffer<'a>>,
+        reducer: Reducer,
+        root: usize,
+    ) -> Self {
+        match recv {
+            Some(recv) => Self::ReduceRoot(Operands {
+                send,
+                recv,
+                reducer,
+            }),
+            None => Self::Reduce {
+                send,
+                reducer,
+                root,
+            },
+        }
+    }
+}
+
 /// The arguments of a reduction on a rank that gets a result.
 ///
 /// For `MPI_IN_PLACE` the buffers are the same memory. Every algorithm therefore reads a part of
@@ -70,6 +101,17 @@ pub struct Operands<'a> {
     pub send: SendBuffer<'a>,
     pub recv: RecvBuffer<'a>,
     pub reducer: Reducer,
+}
+
+impl<'a> Operands<'a> {
+    pub(super) fn in_place(recv: RecvBuffer<'a>, reducer: Reducer) -> Self {
+        Self {
+            // SAFETY: the alias gets the lifetime of `recv`, and the algorithms keep the rule above.
+            send: unsafe { recv.alias() }.into_send(),
+            recv,
+            reducer,
+        }
+    }
 }
 
 /// The ranks that a neighbourhood collective talks to, one for each part, or `PROC_NULL`.

@@ -3,27 +3,27 @@
 //! Data that differs for each rank crosses directly. All else crosses once, to or from rank 0 of a
 //! group, which reduces or broadcasts it among its own.
 
-use super::exchange::barrier;
 use super::link::{Link, Wire};
 use super::packed::zeroed;
-use super::reduce::{reduce, slices_of};
-use super::rooted::{bcast, bcast_root, recv_part, scatter_root, send_part};
+use super::reduce::slices_of;
+use super::rooted::{recv_part, scatter_root, send_part};
+use super::schedule::OwnGroup;
 use super::{Collective, Operands, Parts, Reducer, SendParts};
 use crate::{RecvBuffer, Result, SendBuffer, error};
 
 const LEADER: usize = 0;
 
 pub(super) async fn run<W: Wire>(
-    local: &Link<'_, W>,
+    local: &OwnGroup<'_, W>,
     remote: &Link<'_, W>,
     call: &mut Collective<'_>,
 ) -> Result<()> {
     use Collective::*;
-    let leads = local.rank == LEADER;
+    let leads = local.link.rank == LEADER;
     match call {
         Idle => {}
         Barrier => {
-            barrier(local).await;
+            local.run(&mut Barrier).await?;
             if leads {
                 remote.swap_bytes(&[], LEADER, &mut [], LEADER).await;
             }
@@ -75,7 +75,7 @@ pub(super) async fn run<W: Wire>(
             counts,
         ) => {
             let Some(ours) = reduce_at_leader(local, send, reducer).await? else {
-                recv_part(local, recv, LEADER, true).await;
+                recv_part(&local.link, recv, LEADER, true).await;
                 return Ok(());
             };
             let mut theirs = zeroed(ours.len())?;
@@ -84,7 +84,7 @@ pub(super) async fn run<W: Wire>(
             let lens: Vec<_> = counts.iter().map(|count| count * element_len).collect();
             let theirs = SendBuffer::from_bytes(&theirs);
             let parts = Parts::ranges(&theirs, slices_of(&lens).into_iter());
-            scatter_root(local, &parts, Some(recv)).await?;
+            scatter_root(&local.link, &parts, Some(recv)).await?;
         }
         Scan(_) | Exscan(_) | Neighbour { .. } => {
             return Err(error!(Comm, "this collective needs an intracommunicator"));
@@ -94,22 +94,21 @@ pub(super) async fn run<W: Wire>(
 }
 
 /// Gives the leader's data to its group.
-async fn spread(local: &Link<'_, impl Wire>, data: &mut RecvBuffer<'_>) -> Result<()> {
-    match local.rank {
-        LEADER => bcast_root(local, &data.as_send()).await,
-        _ => bcast(local, data, LEADER).await,
-    }
+async fn spread(local: &OwnGroup<'_, impl Wire>, data: &mut RecvBuffer<'_>) -> Result<()> {
+    let mut call = Collective::bcast(data.reborrow(), local.link.rank, LEADER);
+    local.run(&mut call).await
 }
 
 async fn reduce_at_leader(
-    local: &Link<'_, impl Wire>,
+    local: &OwnGroup<'_, impl Wire>,
     send: &SendBuffer<'_>,
     reducer: &mut Reducer,
 ) -> Result<Option<Vec<u8>>> {
-    let leads = local.rank == LEADER;
+    let leads = local.link.rank == LEADER;
     let mut result = leads.then(|| zeroed(send.len())).transpose()?;
-    let mut recv = result.as_deref_mut().map(RecvBuffer::from_bytes);
-    reduce(local, send, recv.as_mut(), reducer, LEADER).await?;
-    drop(recv);
+    let recv = result.as_deref_mut().map(RecvBuffer::from_bytes);
+    let mut call = Collective::reduce(send.clone(), recv, reducer.another(send)?, LEADER);
+    local.run(&mut call).await?;
+    drop(call);
     Ok(result)
 }

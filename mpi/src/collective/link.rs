@@ -73,6 +73,15 @@ impl<'w, W: Wire> Link<'w, W> {
         }
     }
 
+    /// A link of the same collective to some of this rank's group.
+    pub(super) fn beside(&self, (wire, tag): &'w (W, i32)) -> Self {
+        Self::new(wire, *tag, None, self.failure)
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.failure.get().is_some()
+    }
+
     /// The rank `distance` after this one, around the ring.
     pub(super) fn after(&self, distance: usize) -> usize {
         (self.rank + distance) % self.size
@@ -160,7 +169,7 @@ impl<'w, W: Wire> Link<'w, W> {
             None => (1, self.size),
             Some(own_size) => (0, self.size.max(own_size)),
         };
-        let exact = recv.is_some_and(RecvParts::is_even);
+        let exact = recv.is_some_and(RecvParts::is_exact);
         let (mut sends, mut recvs) = (VecDeque::new(), VecDeque::new());
         for step in first_step..ring + WINDOW / 2 {
             if step < ring {

@@ -3,16 +3,19 @@
 //! A call is described by a [`Collective`] and given to the communicator's [`Team`]. A blocking call
 //! goes to the shared-memory board if it can (`on_node`). Otherwise `schedule` turns it into a
 //! future that sends messages over a `link`; the same future is waited for, spawned as a request,
-//! or made anew by each start of a persistent one.
+//! or made anew by each start of a persistent one. A team on several nodes is `spanning`: its future
+//! goes through a `hierarchy` of such collectives, within each node and among the nodes' roots.
 //!
 //! Ranks may lay their data out differently, so an algorithm is chosen only from what they share:
-//! the number of ranks and of packed bytes. All reductions have one order, the binomial tree over
-//! the ranks: a range splits at the largest power of two below its length, lower ranks on the left.
+//! the ranks' nodes and the number of packed bytes. The reductions of one level have one order, the
+//! binomial tree: a range splits at the largest power of two below its length, lower ranks on the left.
 
 mod call;
 mod exchange;
+mod hierarchy;
 mod inter;
 mod link;
+mod nodes;
 mod on_node;
 mod packed;
 mod parts;
@@ -20,6 +23,7 @@ mod reduce;
 mod reducer;
 mod rooted;
 mod schedule;
+mod spanning;
 mod team;
 #[cfg(test)]
 mod tests;

@@ -1,8 +1,8 @@
 //! Blocking collectives through the shared-memory board.
 //!
 //! A team gets its board once it has made a few calls that could use one, so a communicator that is
-//! hardly used costs nothing. Rank 0 makes the segment and the others open it. If any cannot, be it
-//! on another node or in another PID namespace, all keep to messages.
+//! hardly used costs nothing. Rank 0 makes the segment and the others open it. If any cannot, as from
+//! another PID namespace, all keep to messages.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 

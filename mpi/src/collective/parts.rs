@@ -74,7 +74,9 @@ enum Layout<B> {
         count: usize,
     },
     Repeated(B),
+    /// A program's own, whose counts may be generous.
     Listed(Vec<B>),
+    Ranges(Vec<B>),
 }
 
 impl<B: Buffer> Parts<B> {
@@ -110,12 +112,17 @@ impl<B: Buffer> Parts<B> {
     /// Takes ranges of the elements of `whole`, which do not overlap.
     pub(super) fn ranges(whole: &B, ranges: impl Iterator<Item = Range<usize>>) -> Self {
         let part = |range: Range<usize>| within(whole, range.start, range.len());
-        Self::listed(ranges.map(part).collect())
+        Self(Layout::Ranges(ranges.map(part).collect()))
     }
 
     /// Whether every part of every rank is known to have the same length.
     #[inline]
     pub(super) fn is_even(&self) -> bool {
+        matches!(self.0, Layout::Even { .. } | Layout::Repeated(_))
+    }
+
+    /// Whether what arrives must fill its part.
+    pub(super) fn is_exact(&self) -> bool {
         !matches!(self.0, Layout::Listed(_))
     }
 
@@ -142,7 +149,7 @@ impl<B: Buffer> Parts<B> {
         let part = match &self.0 {
             Layout::Even { whole, count } => return within(whole, peer * count, *count),
             Layout::Repeated(part) => part,
-            Layout::Listed(parts) => &parts[peer],
+            Layout::Listed(parts) | Layout::Ranges(parts) => &parts[peer],
         };
         // SAFETY: parts do not overlap, and the algorithms, the only callers, keep the rule above.
         unsafe { part.twin() }

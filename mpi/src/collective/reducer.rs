@@ -36,6 +36,21 @@ impl Reducer {
         }
     }
 
+    /// The same operation once more, for a collective that is a step of this one.
+    pub(super) fn another(&self, data: &SendBuffer<'_>) -> Result<Self> {
+        match &self.0 {
+            Kind::Predefined(kernel) => Ok(Self(Kind::Predefined(*kernel))),
+            Kind::User(user) => Self::new(&user.op, data),
+        }
+    }
+
+    pub(super) fn is_commutative(&self) -> bool {
+        match &self.0 {
+            Kind::Predefined(_) => true,
+            Kind::User(user) => user.op.is_commutative(),
+        }
+    }
+
     /// The loop of a predefined operation.
     #[inline(always)]
     pub(super) fn kernel(&self) -> Option<Kernel> {

@@ -2,15 +2,17 @@
 
 use std::sync::OnceLock;
 
+use super::hierarchy::Levels;
 use super::link::{Link, Wire};
 use super::{Collective, exchange, inter, reduce, rooted};
 use crate::Result;
 
 /// The wires of one collective, each with the tag that keeps its messages from those of others.
-#[derive(Clone)]
 pub(super) struct Route<W> {
     /// To this rank's own group.
     pub(super) local: (W, i32),
+    /// To its parts, if it spans nodes.
+    pub(super) levels: Option<Box<Levels<W>>>,
     /// To the other group of an intercommunicator.
     pub(super) remote: Option<(W, i32)>,
 }
@@ -18,11 +20,14 @@ pub(super) struct Route<W> {
 impl<W: Wire> Route<W> {
     pub(super) async fn run(&self, call: &mut Collective<'_>) -> Result<()> {
         let failure = OnceLock::new();
-        let local = Link::new(&self.local.0, self.local.1, None, &failure);
+        let local = OwnGroup {
+            link: Link::new(&self.local.0, self.local.1, None, &failure),
+            levels: self.levels.as_deref(),
+        };
         match &self.remote {
-            None => within_group(&local, call).await?,
+            None => local.run(call).await?,
             Some((wire, tag)) => {
-                let remote = Link::new(wire, *tag, Some(local.size), &failure);
+                let remote = Link::new(wire, *tag, Some(local.link.size), &failure);
                 // Boxed, so that the usual future is smaller.
                 Box::pin(inter::run(&local, &remote, call)).await?;
             }
@@ -31,7 +36,23 @@ impl<W: Wire> Route<W> {
     }
 }
 
-async fn within_group(link: &Link<'_, impl Wire>, call: &mut Collective<'_>) -> Result<()> {
+/// The group that this rank is in.
+pub(super) struct OwnGroup<'w, W> {
+    pub(super) link: Link<'w, W>,
+    levels: Option<&'w Levels<W>>,
+}
+
+impl<W: Wire> OwnGroup<'_, W> {
+    pub(super) async fn run(&self, call: &mut Collective<'_>) -> Result<()> {
+        match self.levels {
+            Some(levels) if levels.suit(call) => Box::pin(levels.run(&self.link, call)).await,
+            _ => flat(&self.link, call).await,
+        }
+    }
+}
+
+/// Carries out a call within one group, with no regard to nodes.
+pub(super) async fn flat(link: &Link<'_, impl Wire>, call: &mut Collective<'_>) -> Result<()> {
     use Collective::*;
     match call {
         Idle => Ok(()),

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::on_node::OnNode;
 use super::schedule::Route;
+use super::spanning::Spanning;
 use super::{Collective, Parts};
 use crate::lock::lock;
 use crate::{
@@ -24,21 +25,26 @@ pub struct Team {
 }
 
 enum Kind {
-    Intra(OnNode),
+    OneNode(OnNode),
+    Spanning(Spanning),
     /// With the team of this rank's own group.
     Inter(Box<Team>),
 }
 
-#[derive(Clone, Copy)]
-enum Lifetime {
-    Once,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    Blocking,
+    Nonblocking,
     Persistent,
 }
 
 impl Team {
     /// The team of one group. It alone uses `context`. Nothing is sent yet.
     pub(crate) fn intra(context: ContextId, rank: usize, group: Group) -> Result<Self> {
-        let kind = Kind::Intra(OnNode::new(group.size()));
+        let kind = match Spanning::of(&group) {
+            Some(spanning) => Kind::Spanning(spanning),
+            None => Kind::OneNode(OnNode::new(group.size())),
+        };
         Ok(Self::new(Channel::open(context, rank, group)?, kind))
     }
 
@@ -67,7 +73,7 @@ impl Team {
     #[inline]
     pub fn local(&self) -> &Team {
         match &self.kind {
-            Kind::Intra(_) => self,
+            Kind::OneNode(_) | Kind::Spanning(_) => self,
             Kind::Inter(local) => local,
         }
     }
@@ -95,7 +101,7 @@ impl Team {
     #[inline(always)]
     pub fn run(&self, call: Collective<'_>) -> Result<()> {
         match (call, &self.kind) {
-            (Collective::Allreduce(mut data), Kind::Intra(on_node)) => {
+            (Collective::Allreduce(mut data), Kind::OneNode(on_node)) => {
                 match on_node.try_allreduce_pair(self, &mut data) {
                     Some(outcome) => outcome,
                     None => self.run_any(Collective::Allreduce(data)),
@@ -107,28 +113,35 @@ impl Team {
 
     #[inline(never)]
     fn run_any(&self, mut call: Collective<'_>) -> Result<()> {
-        if let Kind::Intra(on_node) = &self.kind
-            && let Some(outcome) = on_node.try_run(self, &mut call)
-        {
-            return outcome;
+        match self.try_on_board(&mut call) {
+            Some(outcome) => outcome,
+            None => self.run_with_messages(call),
         }
-        self.run_with_messages(call)
+    }
+
+    /// Carries out a blocking call, or gives `None`, as all ranks then do, if it needs messages.
+    #[inline(always)]
+    pub(super) fn try_on_board(&self, call: &mut Collective<'_>) -> Option<Result<()>> {
+        match &self.kind {
+            Kind::OneNode(on_node) => on_node.try_run(self, call),
+            _ => None,
+        }
     }
 
     #[inline(never)]
     pub(super) fn run_with_messages(&self, mut call: Collective<'_>) -> Result<()> {
-        progress::block_on(self.route(Lifetime::Once).run(&mut call))
+        progress::block_on(self.route(Form::Blocking)?.run(&mut call))
     }
 
     /// Starts a nonblocking collective.
     pub fn start(&self, mut call: Collective<'static>) -> Request {
-        let route = self.route(Lifetime::Once);
-        Request::spawn(async move { route.run(&mut call).await.map(|()| Status::empty()) })
+        let route = self.route(Form::Nonblocking);
+        Request::spawn(async move { route?.run(&mut call).await.map(|()| Status::empty()) })
     }
 
     /// Makes a persistent collective.
     pub fn prepare(&self, call: Collective<'static>) -> PersistentRequest {
-        let route = self.route(Lifetime::Persistent);
+        let route = self.route(Form::Persistent);
         // A run takes the arguments out, and puts them back for the next.
         let shared = Arc::new((route, Mutex::new(Some(call))));
         PersistentRequest::new(move || {
@@ -136,24 +149,34 @@ impl Team {
             let call = lock(&shared.1).take();
             let mut call = call.ok_or_else(|| error!(Request, "the collective is still active"))?;
             Ok(Request::spawn(async move {
-                let outcome = shared.0.run(&mut call).await;
+                let outcome = match &shared.0 {
+                    Ok(route) => route.run(&mut call).await,
+                    Err(error) => Err(error.clone()),
+                };
                 *lock(&shared.1) = Some(call);
                 outcome.map(|()| Status::empty())
             }))
         })
     }
 
-    fn route(&self, lifetime: Lifetime) -> Route<Channel> {
-        Route {
-            local: self.local().next_wire(lifetime),
-            remote: self.is_inter().then(|| self.next_wire(lifetime)),
-        }
+    fn route(&self, form: Form) -> Result<Route<Channel>> {
+        let own = self.local();
+        let local = own.next_wire(form);
+        let levels = match &own.kind {
+            Kind::Spanning(spanning) => spanning.next_levels(&own.channel, local.1, form)?,
+            _ => None,
+        };
+        Ok(Route {
+            local,
+            levels,
+            remote: self.is_inter().then(|| self.next_wire(form)),
+        })
     }
 
-    fn next_wire(&self, lifetime: Lifetime) -> (Channel, i32) {
-        let (calls, first_tag) = match lifetime {
-            Lifetime::Once => (&self.calls, 0),
-            Lifetime::Persistent => (&self.persistent_calls, FIRST_PERSISTENT_TAG),
+    pub(super) fn next_wire(&self, form: Form) -> (Channel, i32) {
+        let (calls, first_tag) = match form {
+            Form::Blocking | Form::Nonblocking => (&self.calls, 0),
+            Form::Persistent => (&self.persistent_calls, FIRST_PERSISTENT_TAG),
         };
         let tag = first_tag + calls.fetch_add(1, Ordering::Relaxed) % FIRST_PERSISTENT_TAG;
         (self.channel.clone(), tag as i32)
@@ -165,12 +188,7 @@ impl Team {
     }
 
     pub(super) fn bcast_of<'a>(&self, bytes: &'a mut [u8], root: usize) -> Collective<'a> {
-        let recv = RecvBuffer::from_bytes(bytes);
-        if self.rank() == root {
-            Collective::BcastRoot(recv.into_send())
-        } else {
-            Collective::Bcast { recv, root }
-        }
+        Collective::bcast(RecvBuffer::from_bytes(bytes), self.rank(), root)
     }
 
     /// Fills `all` with what each peer gives as `mine`, in the order of their ranks.

@@ -1,5 +1,6 @@
 //! The message algorithms against naive results, for every size up to 17, with no process.
 
+mod across_nodes;
 mod between_groups;
 mod movement;
 mod reductions;
@@ -112,7 +113,11 @@ fn mix(left: u64, right: u64) -> u64 {
 }
 
 fn mixing(data: &SendBuffer<'_>) -> Reducer {
-    let op = Op::new(false, |input, inout| {
+    mixing_as(false, data)
+}
+
+fn mixing_as(claims_to_commute: bool, data: &SendBuffer<'_>) -> Reducer {
+    let op = Op::new(claims_to_commute, |input, inout| {
         let (left, mut right) = (input.to_vec().unwrap(), inout.as_send().to_vec().unwrap());
         for (left, right) in left.as_chunks().0.iter().zip(right.as_chunks_mut().0) {
             *right = mix(u64::from_ne_bytes(*left), u64::from_ne_bytes(*right)).to_ne_bytes();
@@ -122,20 +127,18 @@ fn mixing(data: &SendBuffer<'_>) -> Reducer {
     Reducer::new(&op, data).unwrap()
 }
 
-/// The definition of the order: the words of `ranks`, split at a power of two.
-fn reduced(ranks: std::ops::Range<usize>, count: usize) -> Vec<u64> {
-    if ranks.len() == 1 {
-        return words(ranks.start, 0, count);
+/// The definition of the order: the operands, split at a power of two.
+fn binomial(operands: &[Vec<u64>]) -> Vec<u64> {
+    if let [only] = operands {
+        return only.clone();
     }
-    let middle = ranks.start + ranks.len().next_power_of_two() / 2;
-    let (left, right) = (
-        reduced(ranks.start..middle, count),
-        reduced(middle..ranks.end, count),
-    );
-    left.into_iter()
-        .zip(right)
-        .map(|(left, right)| mix(left, right))
-        .collect()
+    let (left, right) = operands.split_at(operands.len().next_power_of_two() / 2);
+    let pairs = binomial(left).into_iter().zip(binomial(right));
+    pairs.map(|(left, right)| mix(left, right)).collect()
+}
+
+fn reduced(ranks: std::ops::Range<usize>, count: usize) -> Vec<u64> {
+    binomial(&Vec::from_iter(ranks.map(|rank| words(rank, 0, count))))
 }
 
 /// Without `recv`, in place.

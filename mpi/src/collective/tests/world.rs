@@ -1,13 +1,14 @@
 //! Ranks as futures in one thread. No message is buffered, so a send ends only when it is received,
 //! and an algorithm that relies on buffering deadlocks.
 
-use std::collections::{HashMap, VecDeque};
-use std::ops::Range;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Context, Poll, Waker};
 
+use super::super::hierarchy::Levels;
 use super::super::link::Wire;
+use super::super::nodes::Nodes;
 use super::super::schedule::Route;
 use crate::{RecvBuffer, Result, SendBuffer, Status};
 
@@ -25,13 +26,15 @@ struct Network {
     started: usize,
     unmatched: HashMap<usize, usize>,
     most_unmatched: usize,
+    /// Whether a rank waits for the others to get as far as they can.
+    has_latecomer: bool,
 }
 
 pub(super) struct FakeWire {
     network: Arc<Mutex<Network>>,
     process: usize,
     rank: usize,
-    peers: Range<usize>,
+    peers: Vec<usize>,
 }
 
 pub(super) struct FakeTransfer(Outcome);
@@ -70,8 +73,29 @@ impl FakeWire {
         FakeTransfer(outcome)
     }
 
-    fn process_of(&self, peer: usize) -> usize {
-        self.peers.clone().nth(peer).expect("no such peer")
+    /// With its tag. `rank` is what the peers call `process`.
+    fn new(
+        network: &Arc<Mutex<Network>>,
+        (process, rank): (usize, usize),
+        peers: impl Iterator<Item = usize>,
+        tag: i32,
+    ) -> (Self, i32) {
+        let wire = Self {
+            network: network.clone(),
+            process,
+            rank,
+            peers: peers.collect(),
+        };
+        (wire, tag)
+    }
+
+    pub(super) async fn wait_until_others_are_stuck(&self) {
+        self.network.lock().unwrap().has_latecomer = true;
+        let poll = |_: &mut Context<'_>| match self.network.lock().unwrap().has_latecomer {
+            true => Poll::Pending,
+            false => Poll::Ready(()),
+        };
+        std::future::poll_fn(poll).await;
     }
 }
 
@@ -89,7 +113,7 @@ impl Wire for FakeWire {
     fn start_send(&self, data: SendBuffer<'_>, to: usize, tag: i32) -> FakeTransfer {
         // SAFETY: the algorithms await every transfer before they free its memory.
         let data = unsafe { data.alias() };
-        let key = (self.process, self.process_of(to), tag);
+        let key = (self.process, self.peers[to], tag);
         self.start(key, |queues, outcome| {
             queues.sends.push_back((data, outcome))
         })
@@ -98,7 +122,7 @@ impl Wire for FakeWire {
     fn start_recv(&self, room: RecvBuffer<'_>, from: usize, tag: i32) -> FakeTransfer {
         // SAFETY: as in `start_send`.
         let room = unsafe { room.alias() };
-        let key = (self.process_of(from), self.process, tag);
+        let key = (self.peers[from], self.process, tag);
         self.start(key, |queues, outcome| {
             queues.recvs.push_back((room, outcome))
         })
@@ -110,6 +134,8 @@ pub(super) struct Traffic {
     pub messages: usize,
     /// The most transfers that one rank had waiting at once.
     pub most_unmatched: usize,
+    /// Who sent to whom.
+    pub pairs: HashSet<(usize, usize)>,
 }
 
 /// Runs `body` with the rank of each member of one group.
@@ -127,31 +153,51 @@ pub(super) fn groups(
     let mut ranks = Vec::new();
     for (side, members) in sides.iter().enumerate() {
         for (rank, process) in members.clone().enumerate() {
-            let wire = |peers: &Range<usize>| {
-                let (network, peers) = (network.clone(), peers.clone());
-                (
-                    FakeWire {
-                        network,
-                        process,
-                        rank,
-                        peers,
-                    },
-                    0,
-                )
+            let wire =
+                |side: usize| FakeWire::new(&network, (process, rank), sides[side].clone(), 0);
+            let route = Route {
+                local: wire(side),
+                levels: None,
+                remote: (sizes[1] > 0).then(|| wire(1 - side)),
             };
-            let (local, remote) = (
-                wire(members),
-                (sizes[1] > 0).then(|| wire(&sides[1 - side])),
-            );
-            ranks.push(Box::pin(body(Route { local, remote }, side, rank)));
+            ranks.push(Box::pin(body(route, side, rank)));
         }
     }
+    run_to_end(&network, ranks)
+}
+
+/// Like [`group`], with the ranks on these nodes.
+pub(super) fn on_nodes(labels: &[u32], body: impl AsyncFn(Route<FakeWire>, usize)) -> Traffic {
+    let network = Arc::new(Mutex::new(Network::default()));
+    let nodes = Arc::new(Nodes::new(labels.iter().copied()));
+    let start = |rank| {
+        let (home, position) = nodes.locate(rank);
+        let levels = Levels {
+            nodes: nodes.clone(),
+            node: FakeWire::new(&network, (rank, position), nodes.members(home), 1),
+            roots: (position == 0).then(|| FakeWire::new(&network, (rank, home), nodes.roots(), 2)),
+            board: None,
+        };
+        let route = Route {
+            local: FakeWire::new(&network, (rank, rank), 0..labels.len(), 0),
+            levels: Some(Box::new(levels)),
+            remote: None,
+        };
+        Box::pin(body(route, rank))
+    };
+    run_to_end(&network, (0..labels.len()).map(start).collect())
+}
+
+fn run_to_end(network: &Mutex<Network>, mut ranks: Vec<Pin<Box<impl Future>>>) -> Traffic {
     let mut context = Context::from_waker(Waker::noop());
     while !ranks.is_empty() {
         let state = |left: usize| (left, network.lock().unwrap().started);
         let before = state(ranks.len());
         ranks.retain_mut(|rank| rank.as_mut().poll(&mut context).is_pending());
-        assert_ne!(state(ranks.len()), before, "deadlock among {sizes:?}");
+        if state(ranks.len()) == before {
+            let has_latecomer = std::mem::take(&mut network.lock().unwrap().has_latecomer);
+            assert!(has_latecomer, "deadlock with {} ranks left", ranks.len());
+        }
         ranks.reverse();
     }
     let network = network.lock().unwrap();
@@ -159,5 +205,6 @@ pub(super) fn groups(
     Traffic {
         messages: network.started / 2,
         most_unmatched: network.most_unmatched,
+        pairs: network.queues.keys().map(|key| (key.0, key.1)).collect(),
     }
 }

@@ -5,25 +5,6 @@
 
 static int rank, size;
 
-static int segments(void)
-{
-    FILE *maps = fopen("/proc/self/maps", "r");
-    char line[1024];
-    int count = 0;
-    while (fgets(line, sizeof line, maps))
-        count += strstr(line, "memfd:muster") != NULL;
-    fclose(maps);
-    return count;
-}
-
-static MPI_Comm new_comm(void)
-{
-    MPI_Comm comm;
-    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-    return comm;
-}
-
 static void check_sum(MPI_Comm comm)
 {
     int sum;

@@ -19,6 +19,36 @@ static inline void open_board(MPI_Comm comm)
         CHECK_OK(MPI_Barrier(comm));
 }
 
+static inline int segments(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    char line[1024];
+    int count = 0;
+    while (fgets(line, sizeof line, maps))
+        count += strstr(line, "memfd:muster") != NULL;
+    fclose(maps);
+    return count;
+}
+
+static inline MPI_Comm new_comm(void)
+{
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    return comm;
+}
+
+/* The lowest rank of the world on this node. */
+static inline int node_root(void)
+{
+    MPI_Comm node;
+    int root = rank_in(MPI_COMM_WORLD);
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Bcast(&root, 1, MPI_INT, 0, node);
+    MPI_Comm_free(&node);
+    return root;
+}
+
 /* The arguments are those before the communicator. */
 #define COLLECTIVE(Name, Iname, comm, ...)                                                     \
     do {                                                                                       \

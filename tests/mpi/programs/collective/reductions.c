@@ -1,9 +1,11 @@
-/* Every reduction gives the bits of the binomial tree, whatever its form, length and root. */
+/* Every reduction gives the bits of the documented order, whatever its form, length and root. */
 #include "forms.h"
 
 #define WORLD MPI_COMM_WORLD
 
 static int rank, size;
+/* The lowest rank on the node of each rank. */
+static int *root_of;
 
 /* A datatype with its operation, done by hand on elements of `extent` bytes. */
 struct kind {
@@ -50,7 +52,7 @@ static void locate_maximum(void *in, void *inout, int *count, MPI_Datatype *type
     (void)type;
     for (struct located *left = in, *right = inout; left < (struct located *)in + *count;
          left++, right++)
-        if (left->value >= right->value)
+        if (left->value > right->value || (left->value == right->value && left->rank < right->rank))
             right->value = left->value, right->rank = left->rank;
 }
 
@@ -72,23 +74,55 @@ static void mix(void *in, void *inout, int *count, MPI_Datatype *type)
     }
 }
 
-/* The reduction of the ranks from `first` to before `end`. */
-static char *reduced(const struct kind *kind, int first, int end, int count)
+static char *operand(const struct kind *kind, int rank, int count)
 {
-    if (end - first == 1) {
-        char *elements = calloc(count + 1, kind->extent);
-        for (int index = 0; index < count; index++)
-            kind->make(elements + index * kind->extent, first, index);
-        return elements;
-    }
+    char *elements = calloc(count + 1, kind->extent);
+    for (int index = 0; index < count; index++)
+        kind->make(elements + index * kind->extent, rank, index);
+    return elements;
+}
+
+/* Uses up the operands. */
+static char *binomial(const struct kind *kind, char **operands, int number, int count)
+{
+    if (number == 1)
+        return operands[0];
     int half = 1;
-    while (2 * half < end - first)
+    while (2 * half < number)
         half *= 2;
-    char *left = reduced(kind, first, first + half, count);
-    char *right = reduced(kind, first + half, end, count);
+    char *left = binomial(kind, operands, half, count);
+    char *right = binomial(kind, operands + half, number - half, count);
     kind->combine(left, right, &count, NULL);
     free(left);
     return right;
+}
+
+/* The reduction of the ranks before `end`, with no regard to nodes. */
+static char *by_ranks(const struct kind *kind, int end, int count)
+{
+    char *operands[end];
+    for (int peer = 0; peer < end; peer++)
+        operands[peer] = operand(kind, peer, count);
+    return binomial(kind, operands, end, count);
+}
+
+static char *reduced(const struct kind *kind, int count)
+{
+    int commutes, nodes = 0;
+    MPI_Op_commutative(kind->op, &commutes);
+    for (int peer = 1; peer < size; peer++)
+        if (!commutes && root_of[peer] < root_of[peer - 1])
+            return by_ranks(kind, size, count);
+    char *partial[size], *operands[size];
+    for (int root = 0; root < size; root++) {
+        int members = 0;
+        for (int peer = 0; peer < size; peer++)
+            if (root_of[peer] == root)
+                operands[members++] = operand(kind, peer, count);
+        if (members)
+            partial[nodes++] = binomial(kind, operands, members, count);
+    }
+    return binomial(kind, partial, nodes, count);
 }
 
 static void check_all(const struct kind *kind, int count)
@@ -96,9 +130,9 @@ static void check_all(const struct kind *kind, int count)
     MPI_Datatype type = kind->type;
     MPI_Op op = kind->op;
     int extent = kind->extent, bytes = count * extent, each = count / size, counts[size];
-    char *mine = reduced(kind, rank, rank + 1, count), *got = calloc(count + 1, extent);
-    char *all = reduced(kind, 0, size, count), *prefix = reduced(kind, 0, rank + 1, count);
-    char *before = reduced(kind, 0, rank ? rank : 1, count);
+    char *mine = operand(kind, rank, count), *got = calloc(count + 1, extent);
+    char *all = reduced(kind, count), *prefix = by_ranks(kind, rank + 1, count);
+    char *before = by_ranks(kind, rank ? rank : 1, count);
     /* The first rank gets nothing, and the last gets what is left. */
     for (int peer = 0; peer < size; peer++)
         counts[peer] = peer == size - 1 ? count - (size > 1) * (size - 2) * each : peer ? each : 0;
@@ -138,6 +172,9 @@ int main(void)
 {
     MPI_Init(NULL, NULL);
     rank = rank_in(WORLD), size = size_of(WORLD);
+    root_of = calloc(size, sizeof(int));
+    root_of[rank] = node_root();
+    MPI_Allgather(MPI_IN_PLACE, 1, MPI_INT, root_of, 1, MPI_INT, WORLD);
     open_board(WORLD);
 
     MPI_Datatype tail, words;
