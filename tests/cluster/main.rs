@@ -4,6 +4,7 @@
 //! when `CI=true`, where it fails.
 
 mod harness;
+mod libfabric;
 
 use std::process::ExitCode;
 
@@ -12,6 +13,7 @@ use support::cluster::{Cluster, Options};
 
 fn main() -> ExitCode {
     let mut trials = harness::trials();
+    trials.extend(libfabric::trials());
     trials.sort_by(|a, b| a.name().cmp(b.name()));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

@@ -5,6 +5,7 @@
 
 mod build_systems;
 mod header;
+mod libfabric;
 mod libpmi;
 mod their_launchers;
 mod their_libraries;
@@ -22,6 +23,7 @@ fn main() -> ExitCode {
     let mut trials = their_libraries::trials();
     trials.extend(their_launchers::trials());
     trials.extend(libpmi::trials());
+    trials.extend(libfabric::trials());
     trials.extend(build_systems::trials());
     trials.extend(header::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
