@@ -5,6 +5,7 @@
 
 mod harness;
 mod libfabric;
+mod ssh;
 
 use std::process::ExitCode;
 
@@ -14,6 +15,7 @@ use support::cluster::{Cluster, Options};
 fn main() -> ExitCode {
     let mut trials = harness::trials();
     trials.extend(libfabric::trials());
+    trials.extend(ssh::trials());
     trials.sort_by(|a, b| a.name().cmp(b.name()));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
@@ -21,6 +23,14 @@ fn main() -> ExitCode {
 /// A test with a cluster of its own, named after its function.
 fn trial<F: FnOnce(&Cluster) + Send + 'static>(options: Options, test: F) -> Trial {
     let name = std::any::type_name::<F>().trim_start_matches("cluster::");
+    named_trial(name.into(), options, test)
+}
+
+fn named_trial(
+    name: String,
+    options: Options,
+    test: impl FnOnce(&Cluster) + Send + 'static,
+) -> Trial {
     let trial = Trial::test(name, move || {
         test(&Cluster::start(options));
         Ok(())
