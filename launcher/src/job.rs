@@ -99,12 +99,6 @@ impl JobPlan {
         Some(&self.hosts[node as usize])
     }
 
-    pub fn ranks_of(&self, agent: u32) -> Vec<u32> {
-        let node = self.tree().node_of(agent);
-        let is_there = |&rank: &u32| Some(self.node_of[rank as usize]) == node;
-        (0..self.size()).filter(is_there).collect()
-    }
-
     pub fn simulates_nodes(&self) -> bool {
         (self.reach.as_ref()).is_some_and(|reach| reach.shell.simulates_nodes())
     }

@@ -135,6 +135,14 @@ fn a_signal_calls_off_a_login_that_hangs() {
 }
 
 #[test]
+fn a_remote_shell_outlives_the_signals_that_warn_a_whole_job() {
+    let warned = format!("kill -TERM $$; kill -USR1 $$; kill -USR2 $$; {LOGIN}");
+    let scratch = Scratch::new();
+    let job = through(&scratch, &warned, "-host a sh -c").arg("kill -USR1 $$");
+    assert_message(&job.run(), 138, "rank 0 on a was killed by SIGUSR1");
+}
+
+#[test]
 fn stray_text_on_a_link_ends_the_job() {
     let scratch = Scratch::new();
     let script = format!("(until [ -e go ]; do sleep 0.02; done; echo You have mail) & {LOGIN}");

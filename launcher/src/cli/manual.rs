@@ -41,12 +41,10 @@ const STATUSES: &[(&str, &str)] = &[
     (
         "1",
         "A rank exited with 0 while others needed it or without `MPI_Finalize`, aborted with a \
-           multiple of 256, or broke the PMI protocol; or output could not be written.",
+           multiple of 256, or broke the PMI protocol; or a node was lost, or output could not \
+           be written.",
     ),
-    (
-        "2",
-        "A flag, setting, file or host was refused, and nothing was started.",
-    ),
+    ("2", "A flag, setting, file, directory or host was refused."),
     ("124", "The time limit was reached."),
     ("126", "The program is not executable."),
     ("127", "The program was not found."),

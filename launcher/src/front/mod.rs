@@ -267,13 +267,13 @@ impl Front<'_> {
 
     /// Nothing more will come from this agent, or from any below it.
     fn handle_lost(&mut self, top: u32) {
-        let lost = self.job.tree().subtree(top);
-        for rank in (0..self.job.size()).filter(|&rank| lost.contains(&self.job.agent_of(rank))) {
-            for channel in [Channel::Stdout, Channel::Stderr] {
-                self.output.close(Stream { rank, channel });
+        let tree = self.job.tree();
+        for agent in tree.subtree(top) {
+            for rank in tree.ranks_of(agent).iter() {
+                for channel in [Channel::Stdout, Channel::Stderr] {
+                    self.output.close(Stream { rank, channel });
+                }
             }
-        }
-        for agent in lost {
             self.handle_ended(agent);
             self.draining.remove(&agent);
             self.reachable.remove(&agent);

@@ -148,6 +148,7 @@ impl<'a> Node<'a> {
             stdout: stdout.as_fd(),
             stderr: stderr.as_ref().unwrap_or(&stdout).as_fd(),
             socket: contact.socket(),
+            ignored_signals: &[],
         })?;
         Ok(self.processes.add(rank, pid)?)
     }

@@ -35,7 +35,7 @@ impl<'a> Share<'a> {
         Self {
             job,
             agent,
-            ranks: job.ranks_of(agent),
+            ranks: job.tree().ranks_of(agent).iter().collect(),
             cpus: Vec::new(),
             programs: BTreeMap::new(),
         }

@@ -27,6 +27,8 @@ use crate::sys::{Command, Interest, Poller, SpawnError, Spawner, Token, signals}
 const LOGIN_TIMEOUTS: u32 = 3;
 /// How long a shell that has closed the link may take to exit, and so to tell why.
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+/// A scheduler may send these to every process of a job, which then still needs its links.
+const WARNINGS: [Signal; 3] = [Signal::SIGTERM, Signal::SIGUSR1, Signal::SIGUSR2];
 /// How much of the end of a shell's standard error is kept, and how much of that is shown.
 const KEPT_BYTES: usize = 2 << 10;
 const SHOWN_LINES: usize = 3;
@@ -89,6 +91,7 @@ impl<'a> Branch<'a> {
                 stdout: output.as_fd(),
                 stderr: errors.as_fd(),
                 socket: None,
+                ignored_signals: &WARNINGS,
             })?);
             Ok(branch)
         };

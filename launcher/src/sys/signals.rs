@@ -52,7 +52,7 @@ impl AsFd for Signals {
     }
 }
 
-fn set_ignored(signal: Signal, ignored: bool) -> nix::Result<SigHandler> {
+pub(super) fn set_ignored(signal: Signal, ignored: bool) -> nix::Result<SigHandler> {
     let action = if ignored {
         SigHandler::SigIgn
     } else {

@@ -18,11 +18,12 @@ use std::{io, ptr};
 
 use muster_mapping::CpuSet;
 use nix::errno::Errno;
-use nix::sys::signal::SigSet;
+use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
 
 use super::cpus;
 use super::descriptors::{FileLimit, duplicate_from};
+use super::signals::set_ignored;
 
 const STACK_BYTES: usize = 64 << 10;
 /// Up to this many processes, copying the whole table costs less than avoiding it.
@@ -43,6 +44,7 @@ pub(crate) struct Command<'a> {
     pub stderr: BorrowedFd<'a>,
     /// The child has it under [`Spawner::socket_number`].
     pub socket: Option<BorrowedFd<'a>>,
+    pub ignored_signals: &'a [Signal],
 }
 
 #[derive(Debug)]
@@ -211,7 +213,7 @@ impl Child<'_> {
             unshare_descriptors_below(ceiling)?;
         }
         nix::unistd::setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
-        nix::sys::prctl::set_pdeathsig(nix::sys::signal::SIGKILL)?;
+        nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?;
         if Pid::parent() != self.parent {
             return Err(Errno::ESRCH);
         }
@@ -231,6 +233,9 @@ impl Child<'_> {
         let FileLimit { soft, hard } = self.file_limit;
         if soft != hard {
             nix::sys::resource::setrlimit(nix::sys::resource::Resource::RLIMIT_NOFILE, soft, hard)?;
+        }
+        for &signal in self.command.ignored_signals {
+            set_ignored(signal, true)?;
         }
         SigSet::empty().thread_set_mask()?;
         self.has_reached_exec = true;
