@@ -136,9 +136,13 @@ fn the_time_limit_says_who_waits_for_whom() {
 }
 
 #[test]
-fn a_barrier_does_not_wait_for_a_node_whose_ranks_have_left() {
-    let outcome = on_chain("", "[ $rank = 3 ] && exit; init; barrier").run();
-    assert_message(&outcome, 1, "rank 3 on c exited without initializing MPI");
+fn nobody_waits_for_a_node_whose_ranks_have_left() {
+    let mpich_init = "pmi get_my_kvsname
+        pmi get kvsname=${reply##*kvsname=} key=PMI_hwloc_xmlfile; exec sleep 999";
+    for wait in ["barrier", mpich_init] {
+        let outcome = on_chain("", &format!("[ $rank = 3 ] && exit; init; {wait}")).run();
+        assert_message(&outcome, 1, "rank 3 on c exited without initializing MPI");
+    }
 }
 
 #[test]
