@@ -10,6 +10,10 @@ use crate::args::{NewRequest, Out, OutString};
 use crate::c::{self, MPI_Comm, MPI_Group, MPI_Info};
 use crate::kinds::{SessionGroup, SharedInfo};
 
+const RESOURCE_KEY: &str = "mpi_hw_resource_type";
+/// The only hardware that Muster tells apart.
+const NODE_RESOURCE: &str = "mpi_shared_memory";
+
 /// Hands out what a constructor made. After a failure the handle is null, never left over.
 pub(super) fn deliver(
     made: Result<impl Into<Option<Communicator>>>,
@@ -124,13 +128,20 @@ pub(crate) fn comm_split_type(
     let kind = split_kind(split_type, &hints);
     // A process with a bad type still takes part, so that the others do not wait for it.
     let part = comm.split_by_type(kind.clone().unwrap_or_default(), key);
-    deliver_with_info(kind.and(part), info, newcomm)
+    let part = kind.and(part).and_then(|part| {
+        // An unguided split tells the program what it has chosen (MPI-5.0 section 7.4.2).
+        if let (c::MPI_COMM_TYPE_HW_UNGUIDED, Some(_), Some(info)) = (split_type, &part, info) {
+            info.lock().set(RESOURCE_KEY, NODE_RESOURCE)?;
+        }
+        Ok(part)
+    });
+    deliver_with_info(part, info, newcomm)
 }
 
 /// Nothing, for a process that takes no part or names a resource that Muster does not know.
 fn split_kind(split_type: i32, hints: &Info) -> Result<Option<SplitType<'_>>> {
-    let resource = hints.get("mpi_hw_resource_type");
-    let hardware = resource.filter(|&name| name == "mpi_shared_memory");
+    let resource = hints.get(RESOURCE_KEY);
+    let hardware = resource.filter(|&name| name == NODE_RESOURCE);
     let hardware = hardware.map(|_| SplitType::Shared);
     Ok(match split_type {
         c::MPI_UNDEFINED => None,

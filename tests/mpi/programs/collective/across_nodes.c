@@ -45,6 +45,23 @@ static void only_the_roots_of_nodes_connect(int root)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
+static void an_unguided_split_finds_the_nodes_and_says_so(int root)
+{
+    MPI_Info info;
+    MPI_Comm node;
+    char resource[32];
+    int length = sizeof resource, found, lowest;
+    MPI_Info_create(&info);
+    CHECK_OK(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_HW_UNGUIDED, 0, info, &node));
+    MPI_Allreduce(&rank, &lowest, 1, MPI_INT, MPI_MIN, node);
+    CHECK_EQ(lowest, root);
+    MPI_Info_get_string(info, "mpi_hw_resource_type", &length, resource, &found);
+    CHECK(found);
+    CHECK_STR(resource, "mpi_shared_memory");
+    MPI_Comm_free(&node);
+    MPI_Info_free(&info);
+}
+
 static void each_node_gets_one_board(void)
 {
     /* Inboxes are segments too, so all are mapped before any is counted. */
@@ -80,6 +97,7 @@ int main(void)
     MPI_Init(NULL, NULL);
     rank = rank_in(MPI_COMM_WORLD), size = size_of(MPI_COMM_WORLD);
     only_the_roots_of_nodes_connect(node_root());
+    an_unguided_split_finds_the_nodes_and_says_so(node_root());
     each_node_gets_one_board();
     a_wrong_length_on_one_board_fails_all_nodes();
     return MPI_Finalize();
