@@ -48,8 +48,18 @@ impl Engine {
                     let (peer, envelope) = (send.peer, send.envelope);
                     self.recall(id, peer, envelope, ticket);
                 }
-                SendPhase::Recalled { .. } | SendPhase::Streaming { .. } | SendPhase::Unflushed => {
+                SendPhase::Unflushed => {
+                    // Only an eager send has a receipt. Any other has been matched already.
+                    let unflushed = &mut self.peers[send.peer].unflushed;
+                    let is_it = |entry: &mut (_, Option<_>)| entry.0 == id && entry.1.is_some();
+                    let found = unflushed.extract_if(.., is_it).next();
+                    if let Some((_, Some(receipt))) = found {
+                        send.phase = SendPhase::Recalled { was_eager: true };
+                        let envelope = send.envelope;
+                        self.recall(id, receipt.peer, envelope, receipt.ticket);
+                    }
                 }
+                SendPhase::Recalled { .. } | SendPhase::Streaming { .. } => {}
             }
         } else if let Some(receive) = self.operations.receive(id)
             && let ReceivePhase::Posted { context, source } = receive.phase

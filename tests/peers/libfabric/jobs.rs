@@ -8,12 +8,13 @@ use support::{Job, Scratch, mpiexec, program};
 
 use crate::trial;
 
-const PROGRAMS: [(&str, usize); 6] = [
+const PROGRAMS: [(&str, usize); 7] = [
     ("tests/mpi/programs/transport/random_traffic.c", 3),
     ("tests/mpi/programs/transport/threads.c", 2),
     ("tests/mpi/programs/transport/stalled_receiver.c", 3),
     ("tests/mpi/programs/transport/departed_receiver.c", 2),
     ("tests/peers/programs/absent_peers.c", 2),
+    ("tests/peers/programs/cancelled_send.c", 2),
     (UNDISTURBED, 2),
 ];
 
