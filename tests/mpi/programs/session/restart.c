@@ -31,5 +31,7 @@ int main(void)
     for (int round = 0; round < 50; round++)
         use_a_session();
     CHECK_EQ(open_descriptors(), before);
+    /* A rank that left now would close a connection that one on another node has yet to count. */
+    use_a_session();
     return 0;
 }
