@@ -79,8 +79,14 @@ fn with_descriptor<T>(make: impl Fn() -> io::Result<T>) -> io::Result<T> {
 fn new_socket(address: SocketAddr) -> io::Result<Socket> {
     let kind = Type::STREAM.nonblocking();
     let socket = with_descriptor(|| Socket::new(Domain::for_address(address), kind, None))?;
-    // Accepted sockets inherit this.
+    // Accepted sockets inherit both settings.
     socket.set_tcp_nodelay(true)?;
+    // BBR paces a burst at the rate of the quiet time before it, and MPI traffic is all bursts.
+    if socket.tcp_congestion().is_ok_and(|name| name.starts_with(b"bbr")) {
+        let unpaced = socket.set_tcp_congestion(b"cubic");
+        // Where neither is allowed, the link is only slower.
+        let _ = unpaced.or_else(|_| socket.set_tcp_congestion(b"reno"));
+    }
     Ok(socket)
 }
 
