@@ -77,11 +77,16 @@ fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> io::Result<Vec<u8>> {
     }
 }
 
-/// The candidate that takes the fewest edits to reach from `word`.
+/// The candidate that takes the fewest edits to reach from `word`. Leaving off the end is one edit.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> &'a str {
     // No name is this long, and the distance costs the product of the lengths.
     let word: String = word.to_lowercase().chars().take(64).collect();
-    let distance = |candidate: &&str| strsim::osa_distance(&word, &candidate.to_lowercase());
+    let distance = |candidate: &&str| {
+        let candidate = candidate.to_lowercase();
+        let edits = strsim::osa_distance(&word, &candidate);
+        let is_cut_short = word.len() >= 3 && candidate.starts_with(&word);
+        (if is_cut_short { edits.min(1) } else { edits }, edits)
+    };
     candidates.into_iter().min_by_key(distance).unwrap_or("")
 }
 
@@ -123,5 +128,10 @@ mod tests {
             read(Path::new("/dev/zero")).unwrap_err().to_string(),
             "cannot read /dev/zero: it is larger than the limit of 16 MiB"
         );
+    }
+
+    #[test]
+    fn a_name_that_is_cut_short_is_completed() {
+        assert_eq!(nearest("bind", ["n", "bind-to", "wdir"]), "bind-to");
     }
 }
