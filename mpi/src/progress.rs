@@ -9,7 +9,7 @@ use std::time::Duration;
 use muster_shm::{Backoff, Bell, Crowding};
 
 use crate::engine::{self, Drain};
-use crate::job::Job;
+use crate::job::{self, Job};
 use crate::{is_multithreaded, task};
 
 /// A yield takes about as long as this many polls.
@@ -114,6 +114,7 @@ fn sleep(
         std::thread::sleep(THREADED_SLEEP);
         return false;
     };
+    job::flush_output();
     publish(job.doorbell().bell());
     // Pairs with the fence of whoever sets the flag: it sees the bell, or we see the flag.
     fence(Ordering::SeqCst);

@@ -86,6 +86,7 @@ unsafe impl Sync for Segment {}
 impl Segment {
     /// Makes a segment of `len` bytes.
     pub fn create(len: usize) -> io::Result<Self> {
+        check_file_size_limit(len)?;
         let nonce = random_word()?;
         let name = CString::new(memfd_name(nonce))?;
         // SAFETY: `name` is a C string that outlives the call.
@@ -188,6 +189,23 @@ impl Drop for Segment {
         // SAFETY: this is the range that `map` made, and pointers into it must not outlive `self`.
         unsafe { libc::munmap(self.as_ptr().cast(), self.len()) };
     }
+}
+
+/// The limit applies to a memfd too, and the kernel enforces it with a fatal signal.
+fn check_file_size_limit(len: usize) -> io::Result<()> {
+    let mut limit = libc::rlimit {
+        rlim_cur: libc::RLIM_INFINITY,
+        rlim_max: 0,
+    };
+    // SAFETY: the kernel writes the one structure.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    if len as u64 <= limit.rlim_cur {
+        return Ok(());
+    }
+    Err(io::Error::other(format!(
+        "it needs {len} bytes, but files are limited to {}; raise `ulimit -f`",
+        limit.rlim_cur
+    )))
 }
 
 fn memfd_name(nonce: u64) -> String {

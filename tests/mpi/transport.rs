@@ -1,6 +1,6 @@
 //! The shared-memory transport, in plain and in hard surroundings.
 
-use support::{Job, binary, program};
+use support::{Job, binary, mpiexec, program};
 
 support::passes! {
     random_traffic_arrives_exactly: "transport/random_traffic" at [1, 2, 5];
@@ -32,4 +32,21 @@ fn ranks_that_taskset_confines_to_one_cpu_give_way_to_each_other() {
             .run()
             .assert_success();
     }
+}
+
+#[test]
+fn a_rank_that_waits_has_written_out_what_it_printed() {
+    let executable = program("tests/mpi/programs/transport/last_words.c");
+    let running = mpiexec().ranks(2).arg(executable).spawn();
+    assert_eq!(running.wait_for_lines(2), ["last words"; 2]);
+    running.signal(libc::SIGKILL);
+}
+
+#[test]
+fn a_limit_on_file_sizes_is_named_with_the_size_needed() {
+    let executable = program("tests/mpi/programs/transport/last_words.c");
+    let job = Job::new("sh").args(["-c", "ulimit -f 10; exec \"$0\""]);
+    let outcome = job.arg(executable).run();
+    outcome.assert_code(16).assert_stderr_contains("it needs ");
+    outcome.assert_stderr_contains("raise `ulimit -f`");
 }

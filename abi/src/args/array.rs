@@ -101,7 +101,13 @@ impl Integers {
 impl<T: Integer> Array<T> {
     fn convert<U>(self, len: usize, each: impl Fn(Label, i64) -> Result<U>) -> Result<Vec<U>> {
         let elements = self.read(len)?;
-        let mut converted = Vec::with_capacity(len);
+        let mut converted = Vec::new();
+        converted.try_reserve_exact(len).map_err(|_| {
+            muster::error!(
+                NoMem,
+                "cannot copy an array of {len} elements; check its count"
+            )
+        })?;
         for element in elements {
             converted.push(each(self.label, element.widen())?);
         }

@@ -75,8 +75,15 @@ fn implemented(
         .iter()
         .map(|a| format!("\n        {a},"))
         .collect();
+    // Hints that nothing uses must still be a real info object.
+    let is_taken = |name| implementation.parameters.iter().any(|(own, _)| own == name);
+    let unused_hints = (function.parameters.iter())
+        .filter(|p| p.meaning.name == "info" && !p.is_indirect() && !is_taken(p.name));
+    let checks: String = unused_hints
+        .map(|p| format!("{}.optional()?; ", p.name))
+        .collect();
     Ok(format!(
-        "enter(\"MPI_{}\", {}, move || unsafe {{ Ok({path}({arguments}\n    )?) }})",
+        "enter(\"MPI_{}\", {}, move || unsafe {{ {checks}Ok({path}({arguments}\n    )?) }})",
         function.name,
         blame(function),
     ))

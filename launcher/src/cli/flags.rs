@@ -251,7 +251,10 @@ pub(super) const SECTIONS: &[Section] = &[
             Switch(|r| r.uses_pmi_port = true)),
     ]},
     Section { title: "Accepted for existing scripts", flags: &[
-        flag("--allow-run-as-root --report-state-on-timeout -enable-auto-cleanup", "",
+        flag("--report-state-on-timeout", "",
+            "Muster always says which ranks wait in start-up or shutdown, but not in which MPI call.",
+            Effect::None),
+        flag("--allow-run-as-root -enable-auto-cleanup", "",
             "Muster always does this.",
             Effect::None),
         flag("-localhost", "NAME",

@@ -29,7 +29,10 @@ const EXAMPLES: &[(&str, &str)] = &[
 ];
 
 const STATUSES: &[(&str, &str)] = &[
-    ("0", "Every rank succeeded."),
+    (
+        "0",
+        "Every rank succeeded, or one called `MPI_Abort` with 0.",
+    ),
     (
         "N",
         "The first rank to fail exited with N, or called `MPI_Abort` with N.",
@@ -41,7 +44,7 @@ const STATUSES: &[(&str, &str)] = &[
     (
         "1",
         "A rank exited with 0 while others needed it or without `MPI_Finalize`, aborted with a \
-           multiple of 256, or broke the PMI protocol; or a node was lost, or output could not \
+           non-zero multiple of 256, or broke the PMI protocol; or a node was lost, or output could not \
            be written.",
     ),
     ("2", "A flag, setting, file, directory or host was refused."),

@@ -1,4 +1,4 @@
-//! Ending the whole job from one rank.
+//! Ending the whole job from one rank, without losing what the ranks have printed.
 
 use muster_pmi_client::Client;
 
@@ -32,4 +32,24 @@ pub fn abort(code: i32, message: &str) -> ! {
     };
     // SAFETY: `_exit` has no preconditions. Exit handlers are skipped because they may call MPI.
     unsafe { libc::_exit(status) }
+}
+
+/// Writes out what the program has printed. A rank that waits long may be about to be killed.
+pub(crate) fn flush_output() {
+    unsafe extern "C" {
+        static stdout: *mut libc::FILE;
+        fn ftrylockfile(stream: *mut libc::FILE) -> libc::c_int;
+        fn funlockfile(stream: *mut libc::FILE);
+        fn __fpending(stream: *mut libc::FILE) -> libc::size_t;
+    }
+    // SAFETY: `stdout` stays a valid object even when it is closed, and then has nothing pending.
+    // If another thread holds its lock, the stream is left alone.
+    unsafe {
+        if ftrylockfile(stdout) == 0 {
+            if __fpending(stdout) > 0 {
+                libc::fflush(stdout);
+            }
+            funlockfile(stdout);
+        }
+    }
 }

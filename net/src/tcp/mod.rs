@@ -82,7 +82,10 @@ fn new_socket(address: SocketAddr) -> io::Result<Socket> {
     // Accepted sockets inherit both settings.
     socket.set_tcp_nodelay(true)?;
     // BBR paces a burst at the rate of the quiet time before it, and MPI traffic is all bursts.
-    if socket.tcp_congestion().is_ok_and(|name| name.starts_with(b"bbr")) {
+    if socket
+        .tcp_congestion()
+        .is_ok_and(|name| name.starts_with(b"bbr"))
+    {
         let unpaced = socket.set_tcp_congestion(b"cubic");
         // Where neither is allowed, the link is only slower.
         let _ = unpaced.or_else(|_| socket.set_tcp_congestion(b"reno"));

@@ -70,7 +70,9 @@ impl Server {
     ) -> Result<(), String> {
         let connection = speaker.id;
         if let (None, Request::InitAck { id }) = (speaker.rank, &request) {
-            speaker.rank = self.rank_of_port_id.get(id).copied();
+            // A rank's child inherits the id, but must not become that rank a second time.
+            let is_free = |rank: &u32| self.stage(*rank) != crate::Stage::Initialized;
+            speaker.rank = self.rank_of_port_id.get(id).copied().filter(is_free);
         }
         let rank = speaker.rank.ok_or("the sender is no rank of this job")?;
         let reply = match request {

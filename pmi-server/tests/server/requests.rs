@@ -191,6 +191,18 @@ fn a_port_connection_learns_its_rank_from_its_id() {
 }
 
 #[test]
+fn the_id_of_a_running_rank_cannot_be_used_again() {
+    let mut job = Job::new(3);
+    let (rank, child) = (job.accept(), job.accept());
+    job.send(
+        rank,
+        "cmd=initack pmiid=1002\ncmd=init pmi_version=1 pmi_subversion=1",
+    );
+    let expected = [format!("close {child}")];
+    assert_eq!(job.send(child, "cmd=initack pmiid=1002"), expected);
+}
+
+#[test]
 fn a_stranger_is_shut_out_and_harms_no_job() {
     let mut job = Job::new(2);
     for line in [

@@ -90,6 +90,20 @@ static void null_and_freed_handles(void)
     CHECK_OK(MPI_Start(&request));
     CHECK_CLASS(MPI_Start(&request), MPI_ERR_REQUEST);
     CHECK_OK(MPI_Request_free(&request));
+
+    MPI_Info info, stale_info;
+    MPI_Info_create(&info);
+    stale_info = info;
+    MPI_Info_free(&info);
+    CHECK_CLASS(MPI_Barrier_init(WORLD, stale_info, &request), MPI_ERR_INFO);
+}
+
+static void absurd_counts(void)
+{
+    MPI_Count one = 1;
+    MPI_Datatype datatype;
+    CHECK_CLASS(MPI_Type_indexed_c((MPI_Count)1 << 56, &one, &one, MPI_INT, &datatype),
+                MPI_ERR_NO_MEM);
 }
 
 int main(void)
@@ -101,6 +115,7 @@ int main(void)
     numbers_and_pointers();
     made_up_handles();
     null_and_freed_handles();
+    absurd_counts();
     CHECK_OK(MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &stray, IGNORE));
     CHECK(!stray);
     return MPI_Finalize();
