@@ -70,6 +70,13 @@ impl Request {
         }
     }
 
+    /// Marks a send that the program will not wait for itself, so that finalizing does.
+    pub(crate) fn owe(&self) {
+        if let State::Pending(id) = self.0 {
+            engine::with(|engine| engine.owe(id));
+        }
+    }
+
     /// The status, once the operation is over.
     #[inline(always)]
     pub fn status(&mut self) -> Option<&Status> {

@@ -3,8 +3,8 @@
 //! The first session joins the job and starts the engine, and both stay until the process ends.
 //! Sessions are only counted, so they may overlap and start again.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, Once};
 
 use muster_shm::Inbox;
 
@@ -29,7 +29,7 @@ pub enum ThreadLevel {
 /// How many runtimes have been acquired and not released.
 static HOLDERS: Mutex<usize> = Mutex::new(0);
 
-/// The process that is to sign off with the launcher when it exits, or 0.
+/// The process that is to sign off when it exits, or 0.
 static SIGNS_OFF_AT_EXIT: AtomicU32 = AtomicU32::new(0);
 
 /// One session's hold on the job.
@@ -65,11 +65,16 @@ impl Runtime {
             return Ok(());
         }
         progress::wait_until(|| engine::with(|engine| engine.owes_nothing()));
-        match self.job.launcher() {
-            Some(client) if client.can_restart() => client.finalize().map_err(launcher_error)?,
-            Some(_) => SIGNS_OFF_AT_EXIT.store(std::process::id(), Ordering::Relaxed),
-            None => {}
+        if let Some(client) = self.job.launcher().filter(|client| client.can_restart()) {
+            client.finalize().map_err(launcher_error)?;
         }
+        static REGISTER: Once = Once::new();
+        // Registered only now, so that it also follows a finalization in an exit handler.
+        // SAFETY: the library is never unloaded, so the function is still there at exit.
+        REGISTER.call_once(|| unsafe {
+            libc::atexit(sign_off);
+        });
+        SIGNS_OFF_AT_EXIT.store(std::process::id(), Ordering::Relaxed);
         Ok(())
     }
 
@@ -115,19 +120,18 @@ fn start() -> Result<&'static Job> {
         .map_err(|cause| error!(Other, "cannot make this rank's shared memory: {cause}"))?;
     let job = Job::join(inbox.address())?;
     engine::start(job, inbox);
-    if job.launcher().is_some_and(|client| !client.can_restart()) {
-        // SAFETY: the library is never unloaded, so the function is still there at exit.
-        unsafe { libc::atexit(sign_off) };
-    }
     Ok(job)
 }
 
-/// Other launchers hang up after `finalize`, so it is held back in case another session follows.
+/// Does what would rule out another session.
 extern "C" fn sign_off() {
     // A forked child runs its parent's exit handlers too.
-    if SIGNS_OFF_AT_EXIT.load(Ordering::Relaxed) == std::process::id()
-        && let Some(client) = Job::current().and_then(Job::launcher)
-    {
+    if SIGNS_OFF_AT_EXIT.load(Ordering::Relaxed) != std::process::id() {
+        return;
+    }
+    engine::with(|engine| engine.hang_up());
+    let launcher = Job::current().and_then(Job::launcher);
+    if let Some(client) = launcher.filter(|client| !client.can_restart()) {
         // There is nobody left to tell of a failure.
         let _ = client.finalize();
     }

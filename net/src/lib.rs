@@ -138,6 +138,15 @@ pub trait Transport: Send {
     /// Whether all that the link has taken would arrive even if this process polled no more.
     fn is_flushed(&self, link: LinkId) -> bool;
 
+    /// Whether the process could exit without losing anything that is flushed. Until it could,
+    /// sleeps are short.
+    fn drain(&mut self) -> bool {
+        true
+    }
+
+    /// Tells the peers that this process ends of its own will.
+    fn hang_up(&mut self) {}
+
     /// Says that a send waits for the peer, every quarter of a second while it does. A transport
     /// that does not learn by itself of a peer's end must now find out.
     fn probe(&mut self, _link: LinkId) {}

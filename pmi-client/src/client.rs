@@ -303,12 +303,17 @@ impl Client {
     pub fn abort(&self, code: i32, message: &str) -> Result<bool> {
         let text = &message[..message.floor_char_boundary(ABORT_MESSAGE_BYTES)];
         let text = text.replace(char::is_control, " ");
-        let is_shown = self.job.dialect == Dialect::Muster;
+        let is_shown = self.shows_abort_messages();
         self.link.turn().send(&Request::Abort {
             exit_code: code,
             message: is_shown.then_some(&text),
         })?;
         Ok(is_shown)
+    }
+
+    /// What [`Client::abort`] will give.
+    pub fn shows_abort_messages(&self) -> bool {
+        self.job.dialect == Dialect::Muster
     }
 
     /// Tells the launcher that this rank may now exit.

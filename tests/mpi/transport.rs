@@ -50,3 +50,34 @@ fn a_limit_on_file_sizes_is_named_with_the_size_needed() {
     outcome.assert_code(16).assert_stderr_contains("it needs ");
     outcome.assert_stderr_contains("raise `ulimit -f`");
 }
+
+/// Runs two ranks on one node, and then on two simulated nodes.
+fn passes_on_one_node_and_two(name: &str, arguments: &[&str]) {
+    let executable = program(&format!("tests/mpi/programs/transport/{name}.c"));
+    for nodes in [&[][..], &["--launcher", "fork", "-hosts", "a,b"]] {
+        let job = mpiexec().args(nodes).ranks(2).arg(&executable);
+        job.args(arguments).run().assert_success();
+    }
+}
+
+#[test]
+fn the_last_session_ends_only_after_sends_that_nobody_waits_for() {
+    passes_on_one_node_and_two("departing_sender", &["buffered"]);
+    passes_on_one_node_and_two("departing_sender", &["freed"]);
+}
+
+#[test]
+fn a_receiver_that_leaves_a_message_unread_fails_only_that_send() {
+    passes_on_one_node_and_two("unread_message", &[]);
+}
+
+#[test]
+fn steady_local_traffic_starves_no_other_sender() {
+    passes_on_one_node_and_two("busy_server", &[]);
+    passes_on_one_node_and_two("busy_server", &["sandboxed"]);
+}
+
+#[test]
+fn a_send_that_was_received_ends_while_later_ones_wait() {
+    passes_on_one_node_and_two("received_is_sent", &[]);
+}

@@ -11,8 +11,12 @@ use super::peers::Link;
 use super::{Drain, Engine, PeerId};
 use crate::{ErrorClass, Status, error, job};
 
-/// The chores are done after this much effort, in units of about one poll.
+/// The chores are done after this much effort, in units of about one poll, or when the system's
+/// clock has ticked, for a program that calls MPI only now and then.
 const EFFORT_BETWEEN_CHORES: u32 = 4096;
+
+/// A rank that always finds a message waiting looks elsewhere once in this many times.
+const SUCCESSES_PER_LOOK: u32 = 16;
 
 /// How often peers that a send waits for are checked. A peer must be missing twice, which leaves
 /// the launcher time to report a crash as the first cause.
@@ -24,21 +28,50 @@ const NAP: Duration = Duration::from_millis(2);
 #[derive(Default)]
 pub(super) struct Chores {
     effort: u32,
+    successes: u32,
+    tick: (i64, i64),
     last_roll_call: Option<Instant>,
 }
 
+/// A clock that is quick to read, and moves every few milliseconds.
+fn tick() -> (i64, i64) {
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: the call writes the one structure.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC_COARSE, &mut time) };
+    (time.tv_sec, time.tv_nsec)
+}
+
 impl Engine {
+    /// Keeps steady traffic in shared memory from starving the network and the chores.
+    #[inline(always)]
+    pub(super) fn stay_fair(&mut self) -> bool {
+        self.chores.successes = self.chores.successes.wrapping_add(1);
+        self.chores.successes.is_multiple_of(SUCCESSES_PER_LOOK) && self.look_elsewhere()
+    }
+
+    #[inline(never)]
+    fn look_elsewhere(&mut self) -> bool {
+        (self.remote.is_started() && self.poll_network(true)) | self.do_chores_if_due()
+    }
+
+    fn do_chores_if_due(&mut self) -> bool {
+        (self.chores.effort >= EFFORT_BETWEEN_CHORES || tick() != self.chores.tick)
+            && self.do_chores(true)
+    }
+
     /// Does the work that needs a clock or a system call. Says whether anything advanced.
     #[inline]
     pub fn tend(&mut self, effort: u32) -> bool {
         self.chores.effort += effort;
-        self.chores.effort >= EFFORT_BETWEEN_CHORES && self.do_chores(true)
-            || !self.fetchable.is_empty() && self.fetch()
+        self.do_chores_if_due() || !self.fetchable.is_empty() && self.fetch()
     }
 
     #[inline(never)]
     fn do_chores(&mut self, answer_doorbell: bool) -> bool {
-        self.chores.effort = 0;
+        (self.chores.effort, self.chores.tick) = (0, tick());
         let advanced = self.tend_network();
         while answer_doorbell && let Some(caller) = self.doorbell.answer() {
             match caller {

@@ -109,6 +109,7 @@ impl Engine {
         if self.inbox.has_packet() {
             self.drain_inbox(drain);
             self.remote.is_busy = false;
+            self.stay_fair();
             advanced = true;
         }
         if self.remote.is_started() {
@@ -121,11 +122,18 @@ impl Engine {
     }
 
     /// Whether the process could end now without keeping anything from a peer.
-    pub fn owes_nothing(&self) -> bool {
-        let is_urgent = |peer: &PeerId| {
+    pub fn owes_nothing(&mut self) -> bool {
+        let has_control = |peer: &PeerId| {
             let peer = &self.peers[*peer];
             peer.has_control_backlog() || !peer.link.is_flushed(&self.remote)
         };
-        !self.congested.iter().any(is_urgent) && !self.operations.has_abandoned_sends()
+        !self.congested.iter().any(has_control)
+            && !self.operations.has_owed_sends()
+            && self.remote.drain()
+    }
+
+    /// For a process that is about to exit.
+    pub fn hang_up(&mut self) {
+        self.remote.hang_up();
     }
 }

@@ -71,6 +71,8 @@ struct Entry {
     id: OperationId,
     /// Nobody will collect the status.
     is_abandoned: bool,
+    /// A send that the program takes for done, so that the process must not end before it does.
+    is_owed: bool,
     state: State,
 }
 
@@ -78,7 +80,7 @@ struct Entry {
 pub(super) struct Operations {
     entries: Vec<Entry>,
     free: Vec<u32>,
-    abandoned_sends: usize,
+    owed_sends: usize,
 }
 
 impl Operations {
@@ -99,6 +101,7 @@ impl Operations {
         self.entries.push(Entry {
             id: OperationId(self.entries.len() as u64),
             is_abandoned: false,
+            is_owed: false,
             state: State::Free,
         });
         self.entries.len() - 1
@@ -177,10 +180,14 @@ impl Operations {
     #[inline(always)]
     fn end(&mut self, id: OperationId, outcome: State) {
         let entry = &mut self.entries[id.index()];
-        if !entry.is_abandoned {
+        if entry.is_owed {
+            entry.is_owed = false;
+            self.owed_sends -= 1;
+        }
+        if entry.is_abandoned {
+            self.remove(id);
+        } else {
             entry.state = outcome;
-        } else if let State::Send(_) = self.remove(id) {
-            self.abandoned_sends -= 1;
         }
     }
 
@@ -200,12 +207,20 @@ impl Operations {
     pub fn abandon(&mut self, id: OperationId) {
         if self.collect(id).is_none() {
             self.entries[id.index()].is_abandoned = true;
-            self.abandoned_sends += usize::from(self.send(id).is_some());
+            self.owe(id);
         }
     }
 
-    pub fn has_abandoned_sends(&self) -> bool {
-        self.abandoned_sends != 0
+    fn owe(&mut self, id: OperationId) {
+        if self.send(id).is_some()
+            && !std::mem::replace(&mut self.entries[id.index()].is_owed, true)
+        {
+            self.owed_sends += 1;
+        }
+    }
+
+    pub fn has_owed_sends(&self) -> bool {
+        self.owed_sends != 0
     }
 }
 
@@ -227,6 +242,11 @@ impl super::Engine {
         report(status);
         std::mem::forget(self.operations.remove(id));
         true
+    }
+
+    /// Keeps the last session from ending while this send is under way.
+    pub fn owe(&mut self, id: OperationId) {
+        self.operations.owe(id);
     }
 
     /// Lets the operation go on with nobody to collect it.

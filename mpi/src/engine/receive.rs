@@ -101,6 +101,7 @@ impl Engine {
         tag: i32,
         mut spins: u32,
     ) -> Option<Status> {
+        self.stay_fair();
         let matcher = &mut self.contexts[context].matcher;
         if matcher.has_receives() || self.partial.is_some() || !self.congested.is_empty() {
             return None;

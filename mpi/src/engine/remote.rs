@@ -93,6 +93,19 @@ impl Remote {
         }
     }
 
+    /// Whether all that was written has left this machine.
+    pub fn drain(&mut self) -> bool {
+        self.transport
+            .as_mut()
+            .is_none_or(|transport| transport.drain())
+    }
+
+    pub fn hang_up(&mut self) {
+        if let Some(transport) = &mut self.transport {
+            transport.hang_up();
+        }
+    }
+
     pub fn closure(&self, process: ProcessId) -> Option<&Closure> {
         self.closures.get(&process)
     }

@@ -158,7 +158,6 @@ impl Engine {
             if self.peers[id].backlog.is_empty() {
                 advanced |= self.feed_streams(id);
             }
-            advanced |= self.end_flushed_sends(id);
             let peer = &mut self.peers[id];
             peer.is_congested = peer.has_work(&self.remote);
             peer.is_congested
@@ -169,11 +168,13 @@ impl Engine {
 
     fn flush_backlog(&mut self, id: PeerId) -> bool {
         self.peers[id].dial(self.job, &mut self.remote);
+        // The link is seldom seen flushed once it has been written to again.
+        let some_ended = self.end_flushed_sends(id);
         let before = self.peers[id].backlog.len();
         while self.write_oldest(id).is_some() {
             self.peers[id].backlog.pop_front();
         }
-        self.peers[id].backlog.len() != before
+        some_ended || self.peers[id].backlog.len() != before
     }
 
     /// Deals with the front of the backlog, or returns `None` if it has to stay.

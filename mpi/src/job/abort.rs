@@ -17,12 +17,16 @@ pub fn abort(code: i32, message: &str) -> ! {
         }
     };
     match launcher {
-        Some(client) if client.abort(code, message).unwrap_or(false) => {}
-        Some(client) => eprintln!(
-            "muster: rank {} on {}: {message}",
-            client.rank(),
-            processor_name()
-        ),
+        Some(client) => {
+            // Printed first, because the launcher may kill this rank at once.
+            if !client.shows_abort_messages() {
+                let (rank, host) = (client.rank(), processor_name());
+                eprintln!("muster: rank {rank} on {host}: {message}");
+            }
+            if client.abort(code, message).is_err() && client.shows_abort_messages() {
+                eprintln!("muster: rank {}: {message}", client.rank());
+            }
+        }
         None => eprintln!("muster: {message}"),
     }
     let status = if code != 0 && code & 0xff == 0 {

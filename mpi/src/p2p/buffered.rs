@@ -162,6 +162,7 @@ impl SendPool {
         if send.has_left() {
             return Ok(send);
         }
+        send.owe();
         let number = pool.started;
         pool.started += 1;
         pool.used += bytes.len();

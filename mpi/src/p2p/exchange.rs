@@ -14,6 +14,8 @@ fn combine(sent: Status, mut received: Status) -> Status {
 
 /// A request that ends with both operations, and keeps `copy` till then.
 fn both(mut send: Request, mut receive: Request, copy: Vec<u8>) -> Request {
+    // The program may free the request.
+    send.owe();
     Request::spawn(async move {
         poll_fn(|_| match send.is_complete() && receive.is_complete() {
             true => Poll::Ready(()),

@@ -15,7 +15,8 @@ pub(super) const HEAD_START: Duration = Duration::from_millis(50);
 
 /// How often an address is called again after it hung up. A listener does that to make room, and
 /// the choosing side does it to a connection that has lost the race.
-const REDIALS: usize = 3;
+/// Each round lets at least a listener's worth of callers through.
+const REDIALS: usize = 100;
 
 #[derive(Debug)]
 pub(super) struct Dial {

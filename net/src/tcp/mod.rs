@@ -14,7 +14,7 @@ mod tests;
 
 use std::collections::{BTreeMap, HashMap};
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
@@ -39,7 +39,9 @@ enum State {
     /// Without a dial, only the peer is calling.
     Opening(Option<Box<Dial>>),
     Open(Stream),
-    Closed,
+    Closed {
+        is_flushed: bool,
+    },
 }
 
 struct Link {
@@ -64,6 +66,7 @@ pub struct Tcp {
     /// The link that delivered last, and whether it also delivered before that.
     latest: Option<(LinkId, bool)>,
     polls: u32,
+    is_draining: bool,
     last_liveness_check: Instant,
     scratch: Vec<u8>,
 }
@@ -142,6 +145,7 @@ impl Tcp {
             dialing: Vec::new(),
             latest: None,
             polls: 0,
+            is_draining: false,
             last_liveness_check: Instant::now(),
             scratch: vec![0; SCRATCH_BYTES],
         })
@@ -159,8 +163,18 @@ impl Tcp {
         &mut self.links[link.0 as usize].state
     }
 
+    fn open_sockets(&self) -> impl Iterator<Item = &Socket> {
+        self.links.iter().filter_map(|link| match &link.state {
+            State::Open(stream) => Some(&stream.socket),
+            _ => None,
+        })
+    }
+
     fn close(&mut self, link: LinkId, why: Closure, sink: &mut dyn Sink) {
-        if let State::Open(stream) = std::mem::replace(self.state(link), State::Closed) {
+        let is_flushed = self.is_flushed(link);
+        if let State::Open(stream) =
+            std::mem::replace(self.state(link), State::Closed { is_flushed })
+        {
             self.poller.remove(&stream.socket);
         }
         let peer = self.links[link.0 as usize].peer;
@@ -250,7 +264,26 @@ impl Transport for Tcp {
     }
 
     fn is_flushed(&self, link: LinkId) -> bool {
-        matches!(&self.links[link.0 as usize].state, State::Open(stream) if stream.is_flushed())
+        match &self.links[link.0 as usize].state {
+            State::Opening(_) => false,
+            State::Open(stream) => stream.is_flushed(),
+            State::Closed { is_flushed } => *is_flushed,
+        }
+    }
+
+    /// The kernel soon gives up on the unsent bytes of a socket whose process has gone.
+    fn drain(&mut self) -> bool {
+        let is_draining = self.open_sockets().any(sys::has_unsent_bytes);
+        self.is_draining = is_draining;
+        !is_draining
+    }
+
+    /// Exiting with unread bytes resets a connection, which would pass for a fault.
+    fn hang_up(&mut self) {
+        for socket in self.open_sockets() {
+            // It fails only if the peer has gone already.
+            let _ = socket.shutdown(Shutdown::Write);
+        }
     }
 
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {
@@ -285,6 +318,7 @@ impl Transport for Tcp {
 
     fn prepare_to_sleep(&mut self) -> Option<Duration> {
         Some(match self.dialing.is_empty() {
+            _ if self.is_draining => Duration::from_millis(2),
             true => Duration::MAX,
             false => dial::HEAD_START,
         })

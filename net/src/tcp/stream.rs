@@ -182,11 +182,8 @@ impl Stream {
 
     fn closure(&mut self, error: Option<io::Error>) -> Closure {
         // A broken pipe only says that the peer had ended when we wrote.
-        let write_error = self
-            .write_error
-            .take()
-            .filter(|e| e.kind() != io::ErrorKind::BrokenPipe);
-        match error.or(write_error) {
+        let error = error.or(self.write_error.take());
+        match error.filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
             Some(error) => Closure::Lost(error.to_string()),
             None if self.reader.is_between_frames() => Closure::Ended,
             None => Closure::Lost("it ended in the middle of a message".into()),

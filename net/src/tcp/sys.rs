@@ -96,6 +96,15 @@ pub(super) fn silence(socket: impl AsFd) -> Option<Duration> {
         .then(|| Duration::from_millis(milliseconds.into()))
 }
 
+/// Whether the kernel still holds bytes that it has not sent even once.
+pub(super) fn has_unsent_bytes(socket: impl AsFd) -> bool {
+    const SIOCOUTQNSD: libc::Ioctl = 0x894b;
+    let mut bytes: libc::c_int = 0;
+    // SAFETY: this request writes one `int`.
+    unsafe { libc::ioctl(socket.as_fd().as_raw_fd(), SIOCOUTQNSD, &mut bytes) };
+    bytes > 0
+}
+
 /// Doubles the soft limit on descriptors, within the hard one. Says whether it has grown.
 pub(super) fn raise_descriptor_limit() -> bool {
     let mut limit = libc::rlimit {

@@ -61,4 +61,16 @@ static inline int sandbox_if_asked(int argc, char **argv)
     return 1;
 }
 
+/* A communicator of all ranks with no barrier at its end, and errors returned. */
+static inline MPI_Comm start_session(MPI_Session *session)
+{
+    MPI_Group world;
+    MPI_Comm comm;
+    CHECK_OK(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, session));
+    CHECK_OK(MPI_Group_from_session_pset(*session, "mpi://WORLD", &world));
+    CHECK_OK(MPI_Comm_create_from_group(world, "test", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm));
+    CHECK_OK(MPI_Group_free(&world));
+    return comm;
+}
+
 #endif
