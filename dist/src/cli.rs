@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Arg, Command, ValueHint, value_parser};
 
-use crate::{VERSION, info, install};
+use crate::{VERSION, batch, info, install};
 
 /// Runs `muster` with these arguments.
 pub fn muster(mut arguments: Vec<OsString>) -> ExitCode {
@@ -17,12 +17,19 @@ pub fn muster(mut arguments: Vec<OsString>) -> ExitCode {
     if (arguments.first()).is_some_and(|first| muster_launcher::is_helper_flag(first)) {
         return muster_launcher::run(arguments);
     }
+    if let [first, rest @ ..] = &arguments[..]
+        && first == "batch"
+        && let Err(error) = batch::refuse_launcher_flags(rest)
+    {
+        return error.report("muster");
+    }
     let matches = command().no_binary_name(true).get_matches_from(arguments);
     let result = match matches.subcommand() {
         Some(("install", matches)) => {
             let prefix = matches.get_one::<PathBuf>("prefix");
             install::install(prefix.expect("clap requires it"))
         }
+        Some(("batch", matches)) => batch::batch(matches),
         Some(("info", _)) => info::print_info(),
         // `muster -- run ...`
         _ => command()
@@ -67,5 +74,5 @@ pub(crate) fn command() -> Command {
         .version(VERSION)
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommands([run, install, info])
+        .subcommands([run, batch::command(), install, info])
 }

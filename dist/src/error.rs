@@ -51,6 +51,13 @@ pub(crate) enum Error {
     StaticLink(String),
     #[error("unknown query {0:?}\nhelp: -showme:help lists the queries")]
     UnknownQuery(String),
+    #[error("{0}")]
+    Usage(String),
+    #[error("cannot run {program}: {cause}\nhelp: put it on PATH, or use --dry-run")]
+    Submit {
+        program: &'static str,
+        cause: io::Error,
+    },
     #[error(transparent)]
     Settings(#[from] muster_settings::Error),
 }
@@ -60,8 +67,11 @@ impl Error {
     pub(crate) fn report(&self, command: &str) -> ExitCode {
         eprintln!("{command}: {self}");
         match self {
-            Self::Compiler { cause, .. } if cause.kind() == io::ErrorKind::NotFound => 127.into(),
-            Self::Compiler { .. } => 126.into(),
+            Self::Compiler { cause, .. } | Self::Submit { cause, .. } => match cause.kind() {
+                io::ErrorKind::NotFound => 127.into(),
+                _ => 126.into(),
+            },
+            Self::Usage(_) => 2.into(),
             _ => ExitCode::FAILURE,
         }
     }

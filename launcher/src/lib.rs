@@ -3,7 +3,8 @@
 //! A job passes through these modules:
 //!
 //! 1. `cli` turns the command line and its config file into a request.
-//! 2. `plan` checks that against the settings and the machine, and describes the `job`.
+//! 2. `plan` checks that against the settings and the machine, and describes the `job`. Inside a
+//!    batch job, `scheduler` knows the hosts and how to reach them.
 //! 3. `node` starts the ranks, reads their pipes and serves them PMI. It reports what happens and
 //!    decides nothing, so that it can also run on a machine far from the user.
 //! 4. `remote` starts an agent on each other machine to run a `node` there, and relays for them.
@@ -19,8 +20,11 @@ mod node;
 mod plan;
 mod refusal;
 mod remote;
+mod scheduler;
 mod sys;
 
+#[doc(hidden)]
+pub use cli::{Outline, outline};
 pub use cli::{Shell, completions, man_page};
 
 use std::ffi::{OsStr, OsString};
@@ -30,6 +34,7 @@ use std::process::ExitCode;
 use cli::{Query, Request};
 use plan::Plan;
 use refusal::Refusal;
+use scheduler::call_back;
 
 /// Runs `mpiexec` with the arguments that follow the command's name.
 ///
@@ -51,13 +56,17 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
 /// process of its own, and so is for [`run`].
 #[doc(hidden)]
 pub fn is_helper_flag(word: &OsStr) -> bool {
-    word == remote::AGENT_FLAG || word == remote::LIBSSH2_FLAG
+    word == remote::AGENT_FLAG || word == remote::LIBSSH2_FLAG || word == call_back::FLAG
 }
 
 /// A helper's standard error goes to the process that started it, which tells the user.
 fn help(arguments: &[OsString]) -> ExitCode {
     let outcome = match arguments {
         [flag] if flag == remote::AGENT_FLAG => remote::agent::run().map(|()| 0),
+        [flag, relay] if flag == remote::AGENT_FLAG => {
+            call_back::serve(relay, remote::agent::run).map(|()| 0)
+        }
+        [flag, command @ ..] if flag == call_back::FLAG => call_back::relay(command),
         #[cfg(feature = "libssh2")]
         [flag, rest @ ..] if flag == remote::LIBSSH2_FLAG => remote::libssh2::run(rest),
         _ => Err(io::Error::other(
@@ -73,6 +82,7 @@ fn help(arguments: &[OsString]) -> ExitCode {
 fn serve(arguments: Vec<OsString>) -> Result<u8, Refusal> {
     let request = Request::parse(arguments)?;
     let answer = match request.query {
+        None if request.is_dry_run => plan::preview(&request)?,
         None => return front::run(&Plan::new(request)?),
         Some(Query::Help) => cli::help(),
         Some(Query::Version) => format!("mpiexec (Muster) {}\n", env!("CARGO_PKG_VERSION")),

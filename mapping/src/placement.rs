@@ -12,7 +12,7 @@ use crate::{Host, Hosts, MAX_RANKS};
 /// What one program of a job asks for.
 #[derive(Debug, Clone, Copy)]
 pub struct Demand<'a> {
-    /// `None` asks for one rank in every free slot.
+    /// `None` asks for one rank in every slot of `hosts`, whatever earlier programs took.
     pub ranks: Option<u32>,
     pub hosts: &'a Hosts,
 }
@@ -198,8 +198,10 @@ impl Dealer {
         mut round: Vec<u32>,
         placement: Placement,
     ) -> Result<(), MapError> {
-        let mut free = self.free_slots(&round);
-        let wanted = ranks.unwrap_or(free.len().max(1) as u32);
+        let (wanted, mut free) = match ranks {
+            Some(wanted) => (wanted, self.free_slots(&round)),
+            None => (round.len() as u32, round.clone()),
+        };
         if self.map.ranks.len() + wanted as usize > MAX_RANKS as usize {
             return Err(MapError::TooManyRanks);
         }
@@ -266,7 +268,8 @@ mod tests {
         assert_eq!(place("a:2,b", &[None]), "aab");
         assert_eq!(place("a:2,b", &[Some(7)]), "aabaaba");
         assert_eq!(place("a,b,a", &[None]), "aba");
-        assert_eq!(place("a:2,b:2", &[Some(1), Some(2), None]), "aabb");
+        assert_eq!(place("a:2,b:2", &[Some(1), Some(2), Some(1)]), "aabb");
+        assert_eq!(place("a:2,b", &[Some(1), None]), "aaab");
         assert_eq!(place("a slots=1 max_slots=2,b", &[Some(6)]), "ababbb");
     }
 

@@ -73,9 +73,10 @@ pub const LAUNCHER: Setting = Setting {
     variable: "MUSTER_LAUNCHER",
     foreign_variable: None,
     has_flag: true,
-    kind: Kind::Choice(&["ssh", "libssh2", "fork"]),
-    default: Some("ssh"),
-    help: "How other nodes are reached. `fork` simulates each listed host on this machine.",
+    kind: Kind::Choice(&["ssh", "libssh2", "fork", "slurm", "pbs", "lsf", "sge"]),
+    default: None,
+    help: "How other nodes are reached. The default is the scheduler's way inside a batch job, and \
+           else `ssh`. `fork` simulates each listed host on this machine.",
 };
 
 pub const LAUNCHER_EXEC: Setting = Setting {

@@ -5,7 +5,9 @@
 
 mod harness;
 mod libfabric;
+mod slurm;
 mod ssh;
+mod stand_ins;
 
 use std::process::ExitCode;
 
@@ -16,6 +18,8 @@ fn main() -> ExitCode {
     let mut trials = harness::trials();
     trials.extend(libfabric::trials());
     trials.extend(ssh::trials());
+    trials.extend(slurm::trials());
+    trials.extend(stand_ins::trials());
     trials.sort_by(|a, b| a.name().cmp(b.name()));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

@@ -100,3 +100,54 @@ fn a_local_job_looks_up_no_name() {
         assert!(!outcome.stderr.contains(lookup), "{lookup}");
     }
 }
+
+fn map(flags: &str, hostfile: &str) -> Outcome {
+    let scratch = Scratch::new();
+    scratch.write("hosts", hostfile);
+    let job = with_flags(&format!("--dry-run {flags} app"));
+    job.current_dir(scratch.path()).run()
+}
+
+#[test]
+fn a_dry_run_prints_the_map_of_each_policy() {
+    let lines = |on_a, on_b| format!("ranks {on_a} on n09 run app\nranks {on_b} on n10 run app\n");
+    for (flags, on_a, on_b) in [
+        ("", "0-3", "4-7"),
+        ("-n 10", "0-3,8-9", "4-7"),
+        ("-n 6 -ppn 2", "0-1,4-5", "2-3"),
+        ("--map-by ppr:3:node", "0-2", "3-5"),
+        ("-n 6 --map-by node", "0,2,4", "1,3,5"),
+        ("-n 6 --map-by node --rank-by slot", "0-2", "3-5"),
+        ("-n 6 --rank-by node", "0,2,4-5", "1,3"),
+        ("-host localhost:3 -nolocal", "0-3", "4-7"),
+    ] {
+        let outcome = map(&format!("-hosts n[09-10]:4 {flags}"), "");
+        outcome.assert_success().assert_stdout(&lines(on_a, on_b));
+    }
+    let hostfile = "\u{feff}# lab\r\n\tn[09-10]  slots = 2 # both\r\n";
+    map("-f hosts", hostfile).assert_stdout(&lines("0-1", "2-3"));
+    map("-host a:2 -n 1 one : -host b", "")
+        .assert_stdout("rank 0 on a runs one\nrank 1 on b runs app\n");
+}
+
+#[test]
+fn a_dry_run_binds_each_node_from_its_first_cpu() {
+    let outcome = map("-hosts a,b --bind-to hwthread --report-bindings", "");
+    let lines = outcome.assert_success().stdout.lines();
+    let cpus = lines.filter_map(|line| line.split_once(" would be bound to CPUs "));
+    let cpus: Vec<_> = cpus.collect();
+    let first = cpus[0].1;
+    assert_eq!(cpus, [("rank 0 on a", first), ("rank 1 on b", first)]);
+}
+
+#[test]
+fn a_list_past_the_limits_is_refused() {
+    for (flags, expected) in [
+        ("-hosts r[1-99999]n[1-99999]", "limit of 262144 hosts"),
+        ("-hosts n[1-100]:16777216", "limit of 16777216 slots"),
+        ("-hosts n[1-100] -ppn 16777216", "limit of 16777216 ranks"),
+        ("-f hosts", "hosts:2: in \"n[4-1]\", \"4-1\" counts down"),
+    ] {
+        assert_refused(&map(flags, "a\nn[4-1]\n"), expected);
+    }
+}

@@ -159,6 +159,9 @@ pub(super) const SECTIONS: &[Section] = &[
         flag("--display-map -verbose -v", "",
             "Print which ranks run what, and where.",
             Switch(|r| r.shows_map = true)),
+        flag("--dry-run --do-not-launch", "",
+            "Print that map on standard output, and start nothing.",
+            Switch(|r| r.is_dry_run = true)),
     ]},
     Section { title: "Other nodes", flags: &[
         setting("--launcher -bootstrap", "NAME", &settings::LAUNCHER),

@@ -74,6 +74,7 @@ pub(crate) struct Request {
     pub memory_kinds: Option<String>,
     pub process_sets: Vec<(String, RankSet)>,
     pub report: Option<PathBuf>,
+    pub is_dry_run: bool,
     pub shows_map: bool,
     pub shows_bindings: bool,
     pub is_quiet: bool,

@@ -26,6 +26,7 @@ pub(crate) fn is_from_another_job(name: &[u8]) -> bool {
         "PRTE_LAUNCHED",
     ];
     NAMES.iter().any(|known| known.as_bytes() == name)
+        || crate::scheduler::describes_one_task(name)
         || name.starts_with(b"OMPI_COMM_WORLD_")
         || (name.starts_with(b"PMIX_") && !name.starts_with(b"PMIX_MCA_"))
 }

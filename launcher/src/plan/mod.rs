@@ -29,16 +29,8 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn new(request: Request) -> Result<Self, Refusal> {
-        let mut settings = Settings::load().map_err(Refusal::usage)?;
-        for (setting, value) in &request.settings {
-            let outcome = settings.set(setting, value.clone(), Source::Flag(setting.name));
-            outcome.map_err(Refusal::usage)?;
-        }
-        let host = nix::unistd::gethostname().unwrap_or_else(|_| "localhost".into());
-        let host = host.to_string_lossy().into_owned();
-        let method = remote::method(&settings);
-        let layout = Layout::new(&request, &settings, &host, method == Method::Fork)?;
-        check_named_ranks(&request, layout.app_nums.len() as u32)?;
+        let (settings, layout) = lay_out(&request)?;
+        let method = layout.method;
         let notices = notices(&request, &settings, &layout);
         let has_agents = layout.hosts.len() > 1 || layout.own_node.is_none();
         let reach = has_agents.then(|| remote::reach(&request, &settings, method));
@@ -90,6 +82,28 @@ impl Plan {
             job,
         })
     }
+}
+
+fn lay_out(request: &Request) -> Result<(Settings, Layout), Refusal> {
+    let mut settings = Settings::load().map_err(Refusal::usage)?;
+    for (setting, value) in &request.settings {
+        let outcome = settings.set(setting, value.clone(), Source::Flag(setting.name));
+        outcome.map_err(Refusal::usage)?;
+    }
+    let host = nix::unistd::gethostname().unwrap_or_else(|_| "localhost".into());
+    let layout = Layout::new(request, &settings, &host.to_string_lossy())?;
+    check_named_ranks(request, layout.app_nums.len() as u32)?;
+    Ok((settings, layout))
+}
+
+/// What `--dry-run` prints.
+pub(crate) fn preview(request: &Request) -> Result<String, Refusal> {
+    let (_, layout) = lay_out(request)?;
+    let mut lines = layout.describe(request);
+    if request.shows_bindings {
+        lines.extend(layout.predict_bindings(request)?);
+    }
+    Ok(lines.join("\n") + "\n")
 }
 
 /// Refuses a flag that names a rank which the job does not have.

@@ -12,12 +12,15 @@ use super::hosts;
 use crate::cli::{Block, Request, Universe};
 use crate::node::topology;
 use crate::refusal::Refusal;
+use crate::remote::Method;
 
 pub(super) struct Layout {
     /// One for each node that has ranks.
     pub hosts: Vec<Host>,
     /// The node whose ranks `mpiexec` starts itself.
     pub own_node: Option<u32>,
+    /// How the other nodes are reached.
+    pub method: Method,
     pub node_of: Vec<u32>,
     pub app_nums: Vec<u32>,
     pub binding: Binding,
@@ -25,15 +28,9 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// With `simulates_nodes`, each listed name is a node of its own, and none is this machine.
-    pub fn new(
-        request: &Request,
-        settings: &Settings,
-        own_name: &str,
-        simulates_nodes: bool,
-    ) -> Result<Self, Refusal> {
+    pub fn new(request: &Request, settings: &Settings, own_name: &str) -> Result<Self, Refusal> {
         let machine = Machine::new(request, settings)?;
-        let listed = hosts::of_programs(request, settings, own_name, simulates_nodes)?;
+        let (listed, method) = hosts::of_programs(request, settings, own_name)?;
         let spans = request.map_by.spread == Spread::Span || request.rank_by == Some(Spread::Span);
         let placement = Placement {
             spread: request.map_by.spread,
@@ -74,10 +71,11 @@ impl Layout {
         }
         let map = JobMap::place(&demands, placement).map_err(Refusal::usage)?;
         let own_node = map.nodes.iter().position(|host| host.name == own_name);
-        let is_simulated = simulates_nodes && listed.iter().any(Option::is_some);
+        let is_simulated = method == Method::Fork && listed.iter().any(Option::is_some);
         Ok(Self {
             own_node: own_node.filter(|_| !is_simulated).map(|node| node as u32),
             hosts: map.nodes,
+            method,
             node_of: map.ranks.iter().map(|place| place.node).collect(),
             app_nums: map.ranks.iter().map(|place| place.program).collect(),
             binding: machine.binding,
@@ -86,6 +84,25 @@ impl Layout {
                 Universe::Slots => slots(demands[0].hosts).max(map.ranks.len() as u32),
             }),
         })
+    }
+
+    /// Each rank's CPUs, on nodes that are like this machine.
+    pub fn predict_bindings(&self, request: &Request) -> Result<Vec<String>, Refusal> {
+        let topology = topology(request.cpu_set.as_ref())?;
+        let mut sizes = vec![0; self.hosts.len()];
+        self.node_of.iter().for_each(|&n| sizes[n as usize] += 1);
+        let assign = |size| self.binding.assign(&topology, size).map(Vec::into_iter);
+        let cpus: Result<Vec<_>, _> = sizes.into_iter().map(assign).collect();
+        let mut cpus = cpus.map_err(Refusal::usage)?;
+        let is_bound = self.binding.pins() || request.cpu_set.is_some();
+        let predict = |(rank, &node): (usize, &u32)| {
+            let host = &self.hosts[node as usize].name;
+            match cpus[node as usize].next().filter(|_| is_bound) {
+                Some(cpus) => format!("rank {rank} on {host} would be bound to CPUs {cpus}"),
+                None => format!("rank {rank} on {host} would not be bound"),
+            }
+        };
+        Ok(self.node_of.iter().enumerate().map(predict).collect())
     }
 
     /// The map in words: a line for each program on each node.

@@ -15,8 +15,10 @@ use crate::remote::{Method, RemoteShell};
 /// Slurm puts this in every job's `HYDRA_LAUNCHER_EXTRA_ARGS`, for Hydra's own `srun`.
 const SLURMS_WORD_FOR_HYDRA: &str = "--external-launcher";
 
-pub(super) fn method(settings: &Settings) -> Method {
-    Method::named(settings.text(&settings::LAUNCHER).unwrap_or_default())
+/// The method that the user asked for. A remote shell program alone means one like `ssh`.
+pub(super) fn chosen_method(settings: &Settings) -> Option<Method> {
+    let named = settings.text(&settings::LAUNCHER).map(Method::named);
+    named.or(settings.text(&settings::LAUNCHER_EXEC).map(|_| Method::Ssh))
 }
 
 pub(super) fn reach(
@@ -35,16 +37,21 @@ pub(super) fn reach(
     let fan_out = parse_count(text(&settings::FAN_OUT));
     let fan_out = fan_out.map_err(|why| bad(&settings::FAN_OUT, &why))?;
     let mut arguments = request.shell_arguments.clone();
+    if let Method::Scheduler(_) = method {
+        // Open MPI has those for `ssh` only.
+        arguments.clear();
+    }
     let more = split_words(text(&settings::LAUNCHER_ARGS));
     arguments.extend(more.map_err(|why| bad(&settings::LAUNCHER_ARGS, why))?);
     arguments.retain(|word| word != SLURMS_WORD_FOR_HYDRA);
     let directory = env::current_dir();
     let directory =
         directory.map_err(|why| Refusal::system("cannot find the working directory", &why))?;
-    let program = |usual| match settings.text(&settings::LAUNCHER_EXEC).unwrap_or(usual) {
+    let program = |usual| match settings.text(&settings::LAUNCHER_EXEC) {
         // Agents run it too, from another directory.
-        path if path.contains('/') => directory.join(path).into_os_string(),
-        name => name.into(),
+        Some(path) if path.contains('/') => directory.join(path).into_os_string(),
+        Some(name) => name.into(),
+        None => usual,
     };
     let timeout = settings.duration(&settings::NETWORK_TIMEOUT);
     Ok(Reach {

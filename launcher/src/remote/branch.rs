@@ -20,6 +20,7 @@ use super::protocol::Decoder;
 use super::pulse::BEATS_PER_TIMEOUT;
 use crate::node::{c_string, search};
 use crate::refusal::status;
+use crate::scheduler;
 use crate::sys::descriptors::{pipe, set_nonblocking};
 use crate::sys::{Command, Interest, Poller, SpawnError, Spawner, Token, signals};
 
@@ -66,6 +67,7 @@ impl<'a> Branch<'a> {
         })?;
         let arguments: Vec<CString> = words.iter().map(|word| c_string(&[word])).collect();
         let environment: Vec<CString> = env::vars_os()
+            .filter(|(name, _)| !scheduler::would_garble_a_link(name))
             .map(|(name, value)| c_string(&[&name, "=".as_ref(), &value]))
             .collect();
         let mut spawn = || {

@@ -10,6 +10,8 @@ use memchr::memmem;
 use muster_mapping::Host;
 use serde::{Deserialize, Serialize};
 
+use crate::scheduler::{Scheduler, call_back};
+
 /// The first argument of an agent, and that of the remote shell built on libssh2.
 pub(crate) const AGENT_FLAG: &str = "--muster-agent";
 pub(crate) const LIBSSH2_FLAG: &str = "--muster-libssh2";
@@ -23,6 +25,7 @@ pub(crate) enum Method {
     Libssh2,
     /// Every node is simulated on this machine.
     Fork,
+    Scheduler(Scheduler),
 }
 
 impl Method {
@@ -31,14 +34,19 @@ impl Method {
         match name {
             "libssh2" => Self::Libssh2,
             "fork" => Self::Fork,
+            "slurm" => Self::Scheduler(Scheduler::Slurm),
+            "pbs" => Self::Scheduler(Scheduler::Pbs),
+            "lsf" => Self::Scheduler(Scheduler::Lsf),
+            "sge" => Self::Scheduler(Scheduler::GridEngine),
             _ => Self::Ssh,
         }
     }
 
     /// The program that `--launcher-exec` replaces, if it runs one.
-    pub fn program(self) -> Option<&'static str> {
+    pub fn program(self) -> Option<OsString> {
         match self {
-            Self::Ssh => Some("ssh"),
+            Self::Ssh => Some("ssh".into()),
+            Self::Scheduler(scheduler) => Some(scheduler.starter()),
             Self::Libssh2 | Self::Fork => None,
         }
     }
@@ -47,6 +55,7 @@ impl Method {
     pub fn is_flat(self) -> bool {
         match self {
             Self::Ssh | Self::Libssh2 | Self::Fork => false,
+            Self::Scheduler(scheduler) => scheduler != Scheduler::Slurm,
         }
     }
 }
@@ -88,6 +97,17 @@ impl RemoteShell {
             }
             Method::Ssh if is_ssh(program) => words.extend(self.login(host, &SSH_OPTIONS, &["--"])),
             Method::Ssh => words.extend(self.login(host, &[], &[])),
+            Method::Scheduler(scheduler) => {
+                if scheduler == Scheduler::Pbs {
+                    words.splice(..0, [own_path.into(), call_back::FLAG.into()]);
+                }
+                words.extend(self.arguments.iter().cloned());
+                words.extend(scheduler.arguments(&host.name));
+                words.push(match scheduler.uses_a_shell() {
+                    true => quoted(&self.agent),
+                    false => self.agent.clone(),
+                });
+            }
         }
         words.push(AGENT_FLAG.into());
         words
