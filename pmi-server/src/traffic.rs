@@ -3,9 +3,9 @@
 /// What has passed through one server.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Traffic {
-    /// Requests of the node's ranks.
+    /// Requests of the node's ranks. Their reports are not counted.
     pub requests: u64,
-    /// Bytes from the node's ranks.
+    /// Their bytes.
     pub request_bytes: u64,
     /// Bytes to the node's ranks.
     pub reply_bytes: u64,
@@ -20,6 +20,11 @@ pub struct Traffic {
 }
 
 impl Traffic {
+    pub(crate) fn count_request(&mut self, bytes: usize) {
+        self.requests += 1;
+        self.request_bytes += bytes as u64;
+    }
+
     /// Each counter with its name.
     pub fn fields(&self) -> [(&'static str, u64); 7] {
         [

@@ -7,7 +7,7 @@ use std::fmt::{Display, Write};
 use crate::WireError;
 
 /// How many characters give a message's length.
-pub(crate) const HEADER_BYTES: usize = 6;
+pub const HEADER_BYTES: usize = 6;
 
 /// A message that was received, without its length.
 #[derive(Debug)]

@@ -174,7 +174,6 @@ impl Server {
     /// Applies bytes read from a connection. They need not be whole lines.
     pub fn handle_input(&mut self, now: Instant, connection: ConnectionId, bytes: &[u8]) {
         if let Some(open) = self.connections.get_mut(&connection) {
-            self.traffic.request_bytes += bytes.len() as u64;
             open.input.extend(bytes);
             self.readable.push_back(connection);
             self.run(now);

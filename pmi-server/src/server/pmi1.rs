@@ -54,8 +54,11 @@ impl Server {
                 }
             }
         } else {
-            self.traffic.requests += 1;
-            let served = self.serve(now, speaker, Request::parse(line)?);
+            let request = Request::parse(line)?;
+            if !matches!(request, Request::Report { .. }) {
+                self.traffic.count_request(line.len() + 1);
+            }
+            let served = self.serve(now, speaker, request);
             served.map_err(|problem| WireError::malformed(line, problem))?;
         }
         Ok(true)

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use muster_pmi_wire::pmi2::{Draft, Message};
+use muster_pmi_wire::pmi2::{Draft, HEADER_BYTES, Message};
 use muster_pmi_wire::{LineBuffer, Outcome, RESERVED_KEY_PREFIX, Scope, WireError, limits};
 
 use super::{Awaited, Server, Speaker};
@@ -78,7 +78,7 @@ impl Server {
         let Some(text) = input.next_pmi2_message()? else {
             return Ok(false);
         };
-        self.traffic.requests += 1;
+        self.traffic.count_request(HEADER_BYTES + text.len());
         let served = self.serve_pmi2(now, speaker, &Message::parse(text)?);
         served.map_err(|problem| WireError::malformed(text, problem))?;
         Ok(true)

@@ -3,4 +3,7 @@
 mod barriers;
 mod job;
 mod model;
+mod nodes;
+mod pmi2;
+mod races;
 mod requests;

@@ -8,6 +8,19 @@ use crate::job::Job;
 
 const SIZE: u32 = 3;
 
+/// A tick of the model, and the pause after each step, in which nodes learn of exits.
+const TICK_MS: u64 = 1_000_000;
+const PAUSE_MS: u64 = 500;
+
+/// The node of each rank, the fan-out, and the root's node.
+const LAYOUTS: [([u32; SIZE as usize], u32, Option<u32>); 5] = [
+    ([0, 0, 0], 1, Some(0)),
+    ([0, 1, 0], 2, None),
+    ([0, 1, 2], 1, None),
+    ([0, 1, 2], 2, None),
+    ([0, 1, 2], 2, Some(1)),
+];
+
 #[derive(Clone, Copy, Debug)]
 enum Step {
     Arrive {
@@ -105,12 +118,13 @@ proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
-        ..ProptestConfig::with_cases(1000)
+        ..ProptestConfig::with_cases(2000)
     })]
 
     #[test]
-    fn barriers_end_as_in_the_model(steps in vec(step(), 1..60)) {
-        let (mut job, mut model) = (Job::new(SIZE), Model::default());
+    fn barriers_end_as_in_the_model(steps in vec(step(), 1..60), layout in 0..LAYOUTS.len()) {
+        let (nodes, fan_out, root_node) = LAYOUTS[layout];
+        let (mut job, mut model) = (Job::spread(&nodes, fan_out, root_node), Model::default());
         for step in steps {
             let mut replies = match step {
                 Step::Arrive { rank, .. } if model.exited.contains(&rank) => continue,
@@ -118,7 +132,7 @@ proptest! {
                     let barrier = (others | 1 << rank, tag);
                     model.waiters.push(Waiter { rank, barrier, deadline: timeout.map(|ms| model.now + ms) });
                     let list: Vec<String> = members(barrier.0).map(|rank| rank.to_string()).collect();
-                    let timeout = timeout.map(|ms| format!(" timeout_ms={ms}")).unwrap_or_default();
+                    let timeout = timeout.map(|ms| format!(" timeout_ms={}", ms * TICK_MS)).unwrap_or_default();
                     job.send(rank, &format!("cmd=barrier_in group={}:{tag} fallible=1{timeout}", list.join(",")))
                 }
                 Step::Exit(rank) => {
@@ -127,15 +141,23 @@ proptest! {
                 }
                 Step::Tick => {
                     model.now += 1;
-                    job.advance(1)
+                    job.advance(TICK_MS)
                 }
             };
             let mut expected = model.replies();
+            if layout > 0 {
+                replies.extend(job.advance(PAUSE_MS));
+                // Of several members that have exited, any may be found first.
+                for reply in replies.iter_mut().chain(&mut expected).filter(|reply| reply.contains("lost")) {
+                    let rank = reply.pop().and_then(|rank| rank.to_digit(10));
+                    prop_assert!(model.exited.contains(&rank.unwrap()));
+                }
+            }
             replies.sort();
             expected.sort();
             prop_assert_eq!(replies, expected);
             let has_deadline = model.waiters.iter().any(|waiter| waiter.deadline.is_some());
-            prop_assert_eq!(job.server.next_deadline().is_some(), has_deadline);
+            prop_assert_eq!(job.next_deadline().is_some(), has_deadline);
         }
     }
 }

@@ -27,7 +27,7 @@ fn pipelined_requests_are_answered_in_order() {
 #[test]
 fn init_may_repeat_and_the_stage_follows() {
     let mut job = Job::new(1);
-    assert_eq!(job.server.stage(0), Stage::Uninitialized);
+    assert_eq!(job.servers[0].stage(0), Stage::Uninitialized);
     for (line, stage) in [
         (INIT, Stage::Initialized),
         (INIT, Stage::Initialized),
@@ -35,7 +35,7 @@ fn init_may_repeat_and_the_stage_follows() {
         (INIT, Stage::Initialized),
     ] {
         assert!(job.send(0, line)[0].contains("rc=0"));
-        assert_eq!(job.server.stage(0), stage);
+        assert_eq!(job.servers[0].stage(0), stage);
     }
 }
 
@@ -47,15 +47,15 @@ fn an_unknown_version_is_declined_with_the_version_on_offer() {
         replies,
         ["0< cmd=response_to_init rc=-1 pmi_version=1 pmi_subversion=2"]
     );
-    assert_eq!(job.server.stage(0), Stage::Uninitialized);
+    assert_eq!(job.servers[0].stage(0), Stage::Uninitialized);
 }
 
 #[test]
 fn the_store_and_the_names_keep_their_rules() {
     let mut job = Job::new(2);
-    job.server.preset("PMI_kinds", "system").unwrap();
+    job.servers[0].preset("PMI_kinds", "system").unwrap();
     assert_eq!(
-        job.server.preset("PMI_kinds", "a\ncmd=x"),
+        job.servers[0].preset("PMI_kinds", "a\ncmd=x"),
         Err("invalid_value")
     );
     let long_key = format!("put kvsname=job key={} value=1", "k".repeat(65));
@@ -145,9 +145,9 @@ fn dead_processes_are_listed_in_order_of_death_as_far_as_a_value_holds() {
 fn mpich_is_known_by_what_it_asks() {
     let mut job = Job::new(1);
     job.send(0, &format!("{INIT} muster=1"));
-    assert!(!job.server.expects_every_rank());
+    assert!(!job.servers[0].expects_every_rank());
     job.send(0, "cmd=get kvsname=job key=PMI_hwloc_xmlfile");
-    assert!(job.server.expects_every_rank());
+    assert!(job.servers[0].expects_every_rank());
 }
 
 #[test]
