@@ -1,7 +1,7 @@
 //! Cuts a byte stream into lines, or PMI-2 messages, of bounded length.
 
-use crate::WireError;
 use crate::pmi2::HEADER_BYTES;
+use crate::{WireError, limits};
 
 /// Collects bytes as they arrive and hands out whole lines. Each byte is scanned once.
 #[derive(Debug)]
@@ -69,6 +69,13 @@ impl LineBuffer {
         self.start += HEADER_BYTES + length;
         self.scanned = self.start;
         as_text(message).map(Some)
+    }
+
+    /// Frees the room that a long line took, if all has been handed out.
+    pub fn shrink(&mut self) {
+        if self.unread() == 0 && self.bytes.capacity() > limits::line(0) {
+            *self = Self::new(self.limit);
+        }
     }
 
     /// How many bytes have not been handed out.

@@ -230,3 +230,27 @@ proptest! {
         prop_assert_eq!(map.is_single_node(), nodes.iter().all(|&node| node == nodes[0]));
     }
 }
+
+#[test]
+fn a_map_lists_the_ranks_of_a_node_and_the_first_of_each_even_where_it_repeats() {
+    for text in [
+        "(vector,(0,3,2))",
+        "(vector,(0,2,1))",
+        "(vector,(2,1,3),(0,3,1),(1,1,2))",
+    ] {
+        let map = NodeMap::parse(text).unwrap();
+        for size in 1..20 {
+            let on = |node| {
+                (0..size)
+                    .filter(|&rank| map.node_of(rank) == node)
+                    .collect::<RankSet>()
+            };
+            assert!(
+                (0..4).all(|node| map.ranks_on(node, size) == on(node)),
+                "{text} {size}"
+            );
+            let firsts = (0..4).filter_map(|node| on(node).iter().next());
+            assert_eq!(map.first_ranks(size), firsts.collect(), "{text} {size}");
+        }
+    }
+}

@@ -198,3 +198,15 @@ fn a_broken_server_is_an_error_that_names_the_cause() {
         assert!(message.ends_with(cause), "{message}");
     }
 }
+
+#[test]
+fn a_long_report_arrives_whole_and_replaces_the_one_before() {
+    let text = "é a=b ".repeat(10_000);
+    let record = run(Speaks::Muster, 1, |pmi| {
+        pmi.report("first").unwrap();
+        pmi.report(&text).unwrap();
+        assert!(pmi.report("two\nlines").is_err());
+        pmi.finalize().unwrap();
+    });
+    assert_eq!(record.reports, [text]);
+}

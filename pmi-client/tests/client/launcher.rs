@@ -36,6 +36,7 @@ pub struct Record {
     pub reads: Vec<String>,
     /// Each action but `Send`.
     pub verdicts: Vec<Action>,
+    pub reports: Vec<String>,
 }
 
 /// Runs `rank` on a thread per rank. A rank exits when it returns.
@@ -89,6 +90,7 @@ fn serve(state: &Mutex<State>, speaks: Speaks, rank: u32, mut socket: UnixStream
                 is_running = false;
                 server.handle_closed(connection);
                 server.handle_exit(rank);
+                record.reports.extend(server.take_report(rank));
             }
             Ok(count) => {
                 let mut text = String::from_utf8_lossy(&input[..count]).into_owned();

@@ -352,6 +352,7 @@ impl Server {
                 if has_served && input.unread() > 0 {
                     self.readable.push_front(connection);
                 }
+                input.shrink();
                 self.connections.insert(connection, open);
             }
             (Err(error), Some(rank)) => self
