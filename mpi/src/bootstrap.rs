@@ -22,7 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::job::{Job, Records, launcher_error};
 use crate::{
     Channel, ContextId, Group, RecvBuffer, Result, SendBuffer, SendMode, engine, error, lock,
-    progress,
+    progress, report,
 };
 
 /// How often each group has met under each tag.
@@ -40,6 +40,7 @@ pub(crate) fn meet(job: &Job, group: &Group, tag: &str) -> Result<ContextId> {
     let Some(client) = job.launcher().filter(|_| group.size() > 1) else {
         return Ok(id);
     };
+    let _stage = report::stage("meeting");
     // Even a group on one node needs an address: it may be joined to others later.
     let own_address = job.spans_nodes().then(|| start_network(job)).transpose()?;
     match own_address {
@@ -65,6 +66,7 @@ fn start_network(job: &Job) -> Result<Records> {
     if let Some(own) = job.own_network_address() {
         return Ok(own);
     }
+    let _stage = report::stage("network");
     let settings = Settings::from_variables(std::env::vars_os()).map_err(launcher_error)?;
     let timeout = settings
         .duration(&NETWORK_TIMEOUT)
@@ -188,6 +190,7 @@ impl Tree {
 }
 
 fn barrier(client: &Client, group: &Group, id: ContextId) -> Result<()> {
+    let _stage = report::stage("barrier");
     let ranks: Vec<u32>;
     let members = if group.size() == client.size() as usize {
         Members::World

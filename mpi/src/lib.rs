@@ -21,6 +21,7 @@ mod op;
 mod p2p;
 mod process;
 pub mod progress;
+mod report;
 mod request;
 #[doc(hidden)]
 pub mod runtime;

@@ -10,7 +10,9 @@ use muster_shm::Inbox;
 
 use crate::job::{Job, launcher_error};
 pub use crate::job::{abort, processor_name};
-use crate::{ContextId, Group, ProcessId, Result, bootstrap, engine, error, lock, progress};
+use crate::{
+    ContextId, Group, ProcessId, Result, bootstrap, engine, error, lock, progress, report,
+};
 
 /// How a program uses threads (MPI-5.0 section 11.6). Every level is as safe and as fast as
 /// the others: locking begins when a second thread calls MPI.
@@ -65,6 +67,7 @@ impl Runtime {
             return Ok(());
         }
         progress::wait_until(|| engine::with(|engine| engine.owes_nothing()));
+        report::send(self.job)?;
         if let Some(client) = self.job.launcher().filter(|client| client.can_restart()) {
             client.finalize().map_err(launcher_error)?;
         }
@@ -76,6 +79,10 @@ impl Runtime {
         });
         SIGNS_OFF_AT_EXIT.store(std::process::id(), Ordering::Relaxed);
         Ok(())
+    }
+
+    pub(crate) fn job(&self) -> &'static Job {
+        self.job
     }
 
     /// This process.
@@ -116,8 +123,11 @@ impl Runtime {
 }
 
 fn start() -> Result<&'static Job> {
+    let stage = report::stage("shared_memory");
     let inbox = Inbox::new()
         .map_err(|cause| error!(Other, "cannot make this rank's shared memory: {cause}"))?;
+    drop(stage);
+    let _stage = report::stage("launcher");
     let job = Job::join(inbox.address())?;
     engine::start(job, inbox);
     Ok(job)

@@ -27,3 +27,32 @@ fn sessions_and_mpi_init_need_no_launcher() {
         Job::new(executable).run().assert_success();
     }
 }
+
+#[test]
+fn a_rank_lists_the_process_sets_that_it_is_in_and_can_look_up_the_others() {
+    let sets = program("tests/mpi/programs/session/process_sets.c");
+    let job = mpiexec().args(["--launcher", "fork", "--hosts", "a:2,b:2"]);
+    let job = job.args(["--pset", "ocean=3,0-1", "--pset", "app://Ice=2"]);
+    let job = job
+        .ranks(1)
+        .arg(&sets)
+        .arg("app://Ice")
+        .arg(":")
+        .ranks(3)
+        .arg(&sets);
+    let lines = [
+        "0 muster://node=01 muster://node-roots=02 muster://program/0=0 ocean=013 app://Ice=2",
+        "1 muster://node=01 muster://program/1=123 ocean=013",
+        "2 muster://node=23 muster://node-roots=02 muster://program/1=123 app://Ice=2",
+        "3 muster://node=23 muster://program/1=123 ocean=013",
+    ];
+    let lines = lines.map(|line| format!(" mpi://WORLD=0123 mpi://SELF={line}"));
+    job.run().assert_success().assert_lines(lines);
+}
+
+#[test]
+fn a_process_with_no_launcher_is_its_own_node_and_node_root() {
+    let outcome = Job::new(program("tests/mpi/programs/session/process_sets.c")).run();
+    let line = " mpi://WORLD=0 mpi://SELF=0 muster://node=0 muster://node-roots=0\n";
+    outcome.assert_success().assert_stdout(line);
+}

@@ -36,7 +36,7 @@ pub(crate) fn session_get_info(session: &Session, info_used: Out<MPI_Info>) -> R
 }
 
 pub(crate) fn session_get_num_psets(session: &Session, npset_names: Out<i32>) -> Result<()> {
-    npset_names.set(session.process_sets().len() as i32);
+    npset_names.set(session.process_sets()?.len() as i32);
     Ok(())
 }
 
@@ -46,8 +46,8 @@ pub(crate) fn session_get_nth_pset(
     pset_len: Out<i32>,
     pset_name: OutString,
 ) -> Result<()> {
-    let count = session.process_sets().len();
-    let name = session.process_sets().nth(n);
+    let names = session.process_sets()?;
+    let (name, count) = (names.get(n), names.len());
     let name = name.ok_or_else(|| error!(Arg, "process set {n} is not in 0..{count}"))?;
     write_sized(name.as_ref(), pset_name, pset_len)
 }

@@ -88,7 +88,8 @@ impl Communicator {
                 self.split_among(Some(0), key, on_node)
             }
             Some(SplitType::ProcessSet(name)) if let Ok(set) = self.session().group(name) => {
-                self.split_among(Some(0), key, |process| set.contains(process))
+                let colour = set.contains(runtime.me()).then_some(0);
+                self.split_among(colour, key, |process| set.contains(process))
             }
             _ => self.split(None, key),
         }

@@ -11,6 +11,7 @@
 //! No method here sleeps or runs a user's callback; `progress` does the waiting.
 
 mod cancel;
+mod census;
 mod contexts;
 mod control;
 mod eager;
@@ -30,6 +31,7 @@ use muster_shm::{Doorbell, Inbox};
 use crate::Exclusive;
 use crate::job::Job;
 pub(crate) use cancel::Receipt;
+pub(crate) use census::Contact;
 pub(crate) use contexts::ContextIndex;
 use contexts::Contexts;
 pub(crate) use operations::OperationId;

@@ -205,6 +205,10 @@ impl Peers {
         })
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Peer> {
+        self.table.iter()
+    }
+
     /// Opens the link for which the owner of `bell` has sent its inbox.
     pub fn take_offer(&mut self, bell: Bell, descriptor: OwnedFd) {
         let awaits =

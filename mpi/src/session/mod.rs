@@ -5,6 +5,7 @@
 //! communicator. `world` builds `MPI_Init` from the same pieces.
 
 mod environment;
+mod process_sets;
 mod world;
 
 use std::ffi::OsStr;
@@ -32,13 +33,6 @@ const THREAD_LEVELS: [(&str, ThreadLevel); 4] = [
     ("MPI_THREAD_MULTIPLE", ThreadLevel::Multiple),
 ];
 
-/// A name, and how to find the members. New sets go last, as programs refer to them by index.
-type ProcessSet = (&'static str, fn(&Runtime) -> Group);
-const PROCESS_SETS: [ProcessSet; 2] = [
-    (Session::WORLD, Runtime::world),
-    (Session::SELF, |it| Group::from_processes([it.me()])),
-];
-
 /// One independent use of MPI by this process.
 #[derive(Clone)]
 pub struct Session(Arc<State>);
@@ -57,6 +51,10 @@ impl Session {
     pub const WORLD: &str = "mpi://WORLD";
     /// The process set of this process alone.
     pub const SELF: &str = "mpi://SELF";
+    /// The process set of those on this process's node.
+    pub const NODE: &str = "muster://node";
+    /// The process set of the first process of each node.
+    pub const NODE_ROOTS: &str = "muster://node-roots";
     /// The longest tag of a new communicator in bytes, which fits C's `MPI_MAX_STRINGTAG_LEN`.
     pub const MAX_TAG_LEN: usize = 1023;
 
@@ -151,22 +149,22 @@ impl Session {
         &self.0.send_pool
     }
 
-    /// The names of the process sets that it knows.
-    pub fn process_sets(&self) -> impl ExactSizeIterator<Item = &str> {
-        PROCESS_SETS.iter().map(|&(name, _)| name)
+    /// The names of the process sets that this process is in.
+    pub fn process_sets(&self) -> Result<Vec<&str>> {
+        process_sets::names(self.runtime()?.job())
     }
 
-    /// The members of the process set `name`, whose case does not matter.
+    /// The members of the process set `name`, which this process need not be in.
     pub fn group(&self, name: impl AsRef<OsStr>) -> Result<Group> {
         let name = name.as_ref();
-        let found = PROCESS_SETS
-            .iter()
-            .find(|it| name.eq_ignore_ascii_case(it.0));
-        let (_, members) = found.ok_or_else(|| {
-            let names = Vec::from_iter(self.process_sets()).join(", ");
-            error!(Arg, "there is no process set {name:?}; there are {names}")
-        })?;
-        Ok(members(&*self.runtime()?))
+        if let Some(group) = process_sets::find(self.runtime()?.job(), name)? {
+            return Ok(group);
+        }
+        let names = self.process_sets()?.join(", ");
+        Err(error!(
+            Arg,
+            "there is no process set {name:?}; this process is in {names}"
+        ))
     }
 
     /// What is known of the process set `name`.

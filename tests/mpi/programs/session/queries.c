@@ -16,7 +16,8 @@ static void check_process_sets(MPI_Session session)
     int count, length = 0, size;
     MPI_Info info;
     CHECK_OK(MPI_Session_get_num_psets(session, MPI_INFO_NULL, &count));
-    CHECK_EQ(count, 2);
+    /* World, self and node; the node roots for rank 0; the program if there is a launcher. */
+    CHECK_EQ(count, getenv("PMI_RANK") && launch_rank() == 0 ? 5 : 4);
     CHECK_OK(MPI_Session_get_nth_pset(session, MPI_INFO_NULL, 0, &length, name));
     CHECK_EQ(length, sizeof "mpi://WORLD");
     CHECK_STR(name, "untouched");
@@ -26,7 +27,8 @@ static void check_process_sets(MPI_Session session)
     length = sizeof name;
     CHECK_OK(MPI_Session_get_nth_pset(session, MPI_INFO_NULL, 1, &length, name));
     CHECK_STR(name, "mpi://SELF");
-    CHECK_CLASS(MPI_Session_get_nth_pset(session, MPI_INFO_NULL, 2, &length, name), MPI_ERR_ARG);
+    CHECK_CLASS(MPI_Session_get_nth_pset(session, MPI_INFO_NULL, count, &length, name),
+                MPI_ERR_ARG);
 
     CHECK_OK(MPI_Group_size(group_of(session, 0, NULL), &size));
     CHECK_OK(MPI_Session_get_pset_info(session, "mpi://WORLD", &info));
