@@ -7,6 +7,7 @@ mod build_systems;
 mod header;
 mod libfabric;
 mod libpmi;
+mod pmi2;
 mod their_launchers;
 mod their_libraries;
 
@@ -18,12 +19,14 @@ use support::{Outcome, peer};
 
 const VISITOR: &str = "tests/peers/programs/visitor.c";
 const RANKS: usize = 3;
+const TWO_NODES: [&str; 4] = ["--launcher", "fork", "--hosts", "a:2,b:1"];
 
 fn main() -> ExitCode {
     let mut trials = their_libraries::trials();
     trials.extend(their_launchers::trials());
     trials.extend(libpmi::trials());
     trials.extend(libfabric::trials());
+    trials.extend(pmi2::trials());
     trials.extend(build_systems::trials());
     trials.extend(header::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use libtest_mimic::Trial;
 use support::{Job, Outcome, Scratch, mpiexec, repository};
 
-use crate::{RANKS, VISITOR, assert_one_job, trial};
+use crate::{RANKS, TWO_NODES, VISITOR, assert_one_job, trial};
 
 struct Library {
     peer: &'static str,
@@ -40,6 +40,20 @@ const LIBRARIES: &[Library] = &[
 /// These keep the peers off the network.
 const VARIABLES: [(&str, &str); 2] = [("UCX_TLS", "self,sm"), ("I_MPI_FABRICS", "shm")];
 
+/// Between nodes Intel's library needs a network, which these confine to loopback.
+const ACROSS_NODES: [(&str, &str); 4] = [
+    ("I_MPI_FABRICS", "shm:ofi"),
+    ("FI_PROVIDER", "tcp"),
+    ("FI_TCP_IFACE", "lo"),
+    ("RANKS_PER_NODE", "2"),
+];
+
+const CHANNELS: [(&str, &[&str]); 3] = [
+    ("through_a_descriptor", &[]),
+    ("through_a_port", &["-pmi-port"]),
+    ("across_nodes", &TWO_NODES),
+];
+
 type Check = fn(&Outcome);
 
 const SCENARIOS: [(&str, &str, Check); 3] = [
@@ -53,15 +67,19 @@ const SCENARIOS: [(&str, &str, Check); 3] = [
 pub fn trials() -> Vec<Trial> {
     let mut trials = Vec::new();
     for library in LIBRARIES {
-        for (channel, flag) in [("a_descriptor", None), ("a_port", Some("-pmi-port"))] {
+        for (channel, flags) in CHANNELS {
             for (action, scenario, check) in SCENARIOS {
                 let peer = library.peer.replace('-', "_");
-                let name = format!("their_libraries::{peer}_{action}_through_{channel}");
+                let name = format!("their_libraries::{peer}_{action}_{channel}");
                 let needs = [library.peer, library.headers];
                 trials.push(trial(name, needs, move |[prefix, headers]| {
                     let scratch = Scratch::new();
                     let visitor = library.compile(&prefix, &headers, &scratch);
-                    let job = library.launcher(&prefix).args(flag).ranks(RANKS);
+                    let job = library.launcher(&prefix).args(flags).ranks(RANKS);
+                    let job = match flags == TWO_NODES {
+                        true => job.with(|command| command.envs(ACROSS_NODES)),
+                        false => job,
+                    };
                     check(&job.arg(visitor).args([library.version, scenario]).run());
                 }));
             }

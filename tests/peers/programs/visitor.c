@@ -23,7 +23,9 @@ static void collectives(int rank, int size)
 
     MPI_Comm node;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    CHECK_EQ(size_of(node), size);
+    int per_node = getenv("RANKS_PER_NODE") ? atoi(getenv("RANKS_PER_NODE")) : size;
+    int from_first = size - rank / per_node * per_node;
+    CHECK_EQ(size_of(node), from_first < per_node ? from_first : per_node);
     MPI_Comm_free(&node);
 }
 
