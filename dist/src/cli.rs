@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Arg, Command, ValueHint, value_parser};
 
-use crate::{VERSION, batch, info, install};
+use crate::{VERSION, batch, bench, info, install};
 
 /// Runs `muster` with these arguments.
 pub fn muster(mut arguments: Vec<OsString>) -> ExitCode {
@@ -30,6 +30,7 @@ pub fn muster(mut arguments: Vec<OsString>) -> ExitCode {
             install::install(prefix.expect("clap requires it"))
         }
         Some(("batch", matches)) => batch::batch(matches),
+        Some(("bench", matches)) => bench::run(matches),
         Some(("info", _)) => info::print_info(),
         // `muster -- run ...`
         _ => command()
@@ -74,5 +75,5 @@ pub(crate) fn command() -> Command {
         .version(VERSION)
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommands([run, batch::command(), install, info])
+        .subcommands([run, batch::command(), install, info, bench::command()])
 }

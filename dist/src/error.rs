@@ -58,6 +58,8 @@ pub(crate) enum Error {
         program: &'static str,
         cause: io::Error,
     },
+    #[error("{0}")]
+    Benchmark(String),
     #[error(transparent)]
     Settings(#[from] muster_settings::Error),
 }

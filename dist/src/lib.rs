@@ -6,6 +6,7 @@
 //! `mpiexec` and `mpirun` use none of this crate, so that they stay small and start quickly.
 
 mod batch;
+mod bench;
 mod cli;
 mod error;
 mod files;
