@@ -1,7 +1,7 @@
 //! Packets in a stream of bytes. No I/O.
 //!
 //! ```text
-//! | length 4 | kind 1 | check 3 | context 8 | source 4 | tag 4 | payload |
+//! | length 4 | kind 1 | check 3 | context 8 | source 4 | tag 4 | padding 0 or 40 | payload |
 //! ```
 //!
 //! The check bytes are the low bytes of the packet's ticket, so a stream that has lost its place
@@ -13,6 +13,19 @@ pub(crate) const HEADER_BYTES: usize = 24;
 
 /// The longest payload of a frame.
 pub(crate) const MAX_PAYLOAD: usize = 1 << 20;
+
+/// A longer payload starts a whole cache line into its frame. Some processors copy three times
+/// slower when the kernel's buffer is a few bytes ahead of a page-aligned source.
+pub(crate) const SHORT_PAYLOAD: usize = 2048;
+
+/// The bytes before a payload of `length`.
+pub(crate) fn prefix_bytes(length: usize) -> usize {
+    if length > SHORT_PAYLOAD {
+        64
+    } else {
+        HEADER_BYTES
+    }
+}
 
 pub(crate) fn encode_header(header: Header, ticket: Ticket, length: usize) -> [u8; HEADER_BYTES] {
     let first = length as u64 | u64::from(header.kind) << 32 | u64::from(ticket) << 40;
@@ -113,10 +126,11 @@ impl Reader {
                 (None, None) => break,
                 (None, Some((start, rest))) => {
                     let (header, length) = decode_header(start, self.ticket).ok_or(Garbled)?;
-                    if rest.len() < length.min(WHOLE_BYTES) {
+                    let padding = prefix_bytes(length) - HEADER_BYTES;
+                    if rest.len() < padding + length.min(WHOLE_BYTES) {
                         break;
                     }
-                    (header, length, rest)
+                    (header, length, &rest[padding..])
                 }
             };
             let part;
@@ -132,12 +146,13 @@ mod tests {
     use super::*;
     use crate::recorder::{Recorder, header, pattern};
 
-    const LENGTHS: [usize; 8] = [0, 1, 40, 41, 0, 0, 300, 39];
+    const LENGTHS: [usize; 9] = [0, 1, 40, 41, 0, 0, 300, 2049, 39];
 
     fn stream() -> Vec<u8> {
         let frame = |(number, length): (u32, usize)| {
             let start = encode_header(header(number), number, length);
-            [&start[..], &pattern(number, length)].concat()
+            let padding = vec![0; prefix_bytes(length) - HEADER_BYTES];
+            [&start[..], &padding, &pattern(number, length)].concat()
         };
         (0..).zip(LENGTHS).flat_map(frame).collect()
     }

@@ -7,6 +7,7 @@
 
 mod backoff;
 pub mod board;
+mod copy;
 mod doorbell;
 mod inbox;
 mod remote_memory;
@@ -14,6 +15,7 @@ mod segment;
 mod sync;
 
 pub use backoff::{Backoff, Crowding};
+pub use copy::copy;
 pub use doorbell::{Bell, Caller, Doorbell};
 pub use inbox::{Header, INLINE_BYTES, Inbox, MAX_BURST_BYTES, Outlet, Packet, Ticket};
 pub use segment::{Address, Segment, random_word};

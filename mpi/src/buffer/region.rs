@@ -2,6 +2,7 @@
 
 use crate::datatype::{Datatype, Pack, Unpack, transfer};
 use crate::{Error, Result, error};
+use muster_shm::copy;
 use std::ptr;
 
 /// No data lies below this address. It catches null, and `MPI_IN_PLACE` where it is not allowed.
@@ -170,24 +171,6 @@ impl Region {
             offset <= self.len && len <= self.len - offset,
             "the bytes lie outside the buffer"
         );
-    }
-}
-
-/// `ptr::copy`, without a call for a word or two.
-///
-/// # Safety
-/// As for `ptr::copy`.
-#[inline(always)]
-unsafe fn copy(from: *const u8, into: *mut u8, len: usize) {
-    // SAFETY: the two words lie within the `len` bytes, and both are read before either is written.
-    unsafe {
-        if (8..=16).contains(&len) {
-            let words = [0, len - 8].map(|at| from.add(at).cast::<u64>().read_unaligned());
-            into.cast::<u64>().write_unaligned(words[0]);
-            into.add(len - 8).cast::<u64>().write_unaligned(words[1]);
-        } else {
-            ptr::copy(from, into, len);
-        }
     }
 }
 

@@ -6,11 +6,8 @@ use std::time::Duration;
 use socket2::{Socket, TcpKeepalive};
 
 use super::sys;
-use crate::frame::{HEADER_BYTES, Reader, encode_header};
+use crate::frame::{HEADER_BYTES, Reader, SHORT_PAYLOAD, encode_header, prefix_bytes};
 use crate::{Closure, Header, LinkId, Payload, Sink, Ticket};
-
-/// Up to this length, joining header and payload is quicker than gathering them in the kernel.
-const JOINED_BYTES: usize = 2048;
 
 /// A read between frames is this short, so that most of a long payload goes straight to its place.
 const FIRST_READ_BYTES: usize = 8 << 10;
@@ -108,28 +105,31 @@ impl Stream {
             return None;
         }
         let (mut spare, ticket) = (Vec::new(), self.next_ticket);
+        let length = match payload {
+            Payload::Bytes(bytes) => bytes.len(),
+            Payload::Packed(length, _) => length,
+        };
+        let prefix = prefix_bytes(length);
         let (start, rest): (&mut [u8], &[u8]) = match payload {
-            Payload::Bytes(bytes) if bytes.len() > JOINED_BYTES => {
-                (&mut scratch[..HEADER_BYTES], bytes)
-            }
+            Payload::Bytes(bytes) if length > SHORT_PAYLOAD => (&mut scratch[..prefix], bytes),
+            // Joining short data is quicker than having the kernel gather it.
             Payload::Bytes(bytes) => {
-                let joined = &mut scratch[..HEADER_BYTES + bytes.len()];
-                joined[HEADER_BYTES..].copy_from_slice(bytes);
-                (joined, &[])
+                scratch[prefix..][..length].copy_from_slice(bytes);
+                (&mut scratch[..prefix + length], &[])
             }
-            Payload::Packed(length, pack) => {
-                let joined = scratch.get_mut(..HEADER_BYTES + length).unwrap_or_else(|| {
-                    spare.resize(HEADER_BYTES + length, 0);
+            Payload::Packed(_, pack) => {
+                let joined = scratch.get_mut(..prefix + length).unwrap_or_else(|| {
+                    spare.resize(prefix + length, 0);
                     &mut spare
                 });
-                pack(&mut joined[HEADER_BYTES..]);
+                pack(&mut joined[prefix..]);
                 (joined, &[])
             }
         };
-        let length = start.len() + rest.len() - HEADER_BYTES;
         start[..HEADER_BYTES].copy_from_slice(&encode_header(header, ticket, length));
+        start[HEADER_BYTES..prefix].fill(0);
         let taken = self.send(start, rest);
-        if taken < HEADER_BYTES + length {
+        if taken < prefix + length {
             let of_start = taken.min(start.len());
             (self.unsent, self.sent) =
                 ([&start[of_start..], &rest[taken - of_start..]].concat(), 0);

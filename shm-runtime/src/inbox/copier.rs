@@ -28,15 +28,15 @@ impl Copier {
     #[inline]
     pub fn copy(&mut self, from: &[u8], into: &mut [u8]) {
         if from.len() < SHORTEST_PIECE || !cfg!(target_arch = "x86_64") {
-            return into.copy_from_slice(from);
+            return copy_through_cache(from, into);
         }
         let turn = self.pieces % PIECES_PER_TRIAL;
         self.pieces = self.pieces.wrapping_add(1);
         match turn {
-            0 => self.cached_time = timed(from, || into.copy_from_slice(from)),
+            0 => self.cached_time = timed(from, || copy_through_cache(from, into)),
             1 => self.judge(timed(from, || copy_past_cache(from, into))),
             _ if self.verdicts > 0 => copy_past_cache(from, into),
-            _ => into.copy_from_slice(from),
+            _ => copy_through_cache(from, into),
         }
     }
 
@@ -49,6 +49,13 @@ impl Copier {
         };
         self.verdicts = (self.verdicts + verdict).clamp(1 - CONVICTION, CONVICTION);
     }
+}
+
+#[inline]
+fn copy_through_cache(from: &[u8], into: &mut [u8]) {
+    assert_eq!(from.len(), into.len());
+    // SAFETY: both slices have that length.
+    unsafe { crate::copy(from.as_ptr(), into.as_mut_ptr(), from.len()) }
 }
 
 fn timed(piece: &[u8], copy: impl FnOnce()) -> Duration {
@@ -82,7 +89,7 @@ fn copy_past_cache(from: &[u8], into: &mut [u8]) {
 
 #[cfg(not(target_arch = "x86_64"))]
 fn copy_past_cache(from: &[u8], into: &mut [u8]) {
-    into.copy_from_slice(from);
+    copy_through_cache(from, into);
 }
 
 #[cfg(all(test, not(loom)))]
