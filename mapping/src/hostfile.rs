@@ -87,6 +87,7 @@ fn add_line(hosts: &mut Hosts, line: &str) -> Result<(), String> {
             }
             // Hydra's name for the interface that other nodes should use.
             "ifhn" => {}
+            "binding" => return Err("binding= is not read from a hostfile; use --bind-to".into()),
             _ => return Err(not_one_of(key, KEYS)),
         }
     }
@@ -135,6 +136,7 @@ mod tests {
     fn a_bad_line_is_named() {
         for (text, line, expected) in [
             ("a\nb:x", 2, "slots of b: \"x\" is not a whole number"),
+            ("a:2 binding=user:0,1", 1, "use --bind-to"),
             ("a slot=4", 1, "did you mean slots?"),
             ("\n\na 4", 3, "\"4\" follows the host"),
             ("a:2 slots=3", 1, "given twice"),

@@ -29,16 +29,11 @@ pub fn trials() -> Vec<Trial> {
         ipv6_only: true,
         ..plain
     };
-    let mut trials = vec![
-        trial(
-            "ssh",
-            crowded,
-            a_partition_of_the_ranks_network_alone_ends_the_job,
-        ),
-        trial("ssh", crowded, ranks_find_the_one_network_that_joins_them),
-        trial("ssh", plain, a_killed_rank_ends_every_node),
-        trial("ssh", plain, what_one_node_lacks_is_named),
-    ];
+    let mut trials = vec![trial(
+        "ssh",
+        crowded,
+        ranks_find_the_one_network_that_joins_them,
+    )];
     let lacks_mpich = !support::is_ci() && peer("mpich-5").is_none();
     let mpich = trial("ssh", plain, an_mpich_program_runs_across_nodes);
     let is_ignored = lacks_mpich || mpich.has_ignored_flag();
@@ -55,6 +50,13 @@ pub fn trials() -> Vec<Trial> {
             ),
             trial(launcher, plain, a_login_that_fails_is_named_with_its_cause),
             trial(launcher, plain, a_host_without_its_known_key_is_refused),
+            trial(
+                launcher,
+                crowded,
+                a_partition_of_the_ranks_network_alone_ends_the_job,
+            ),
+            trial(launcher, plain, a_killed_rank_ends_every_node),
+            trial(launcher, plain, what_one_node_lacks_is_named),
             trial(launcher, plain, a_killed_agent_ends_every_node),
             trial(launcher, plain, a_killed_launcher_ends_every_node),
             trial(launcher, plain, a_partition_ends_the_ranks_on_both_sides),

@@ -53,6 +53,10 @@ fn the_job_is_as_large_as_its_command_line() {
             "2:ncpus=4:mpiprocs=4\n",
         ),
         ("--directive -lx -n2 app -ppn", "2:ncpus=1:mpiprocs=1\n"),
+        (
+            "mpiexec -n 4 --map-by slot:PE=3 app",
+            "4:ncpus=3:mpiprocs=1\n",
+        ),
         ("-n 2 -- -n 8 app", "2:ncpus=1:mpiprocs=1\n"),
     ] {
         dry_run("pbs", words).assert_stdout_contains(&format!("#PBS -l select={select}"));
@@ -110,6 +114,7 @@ fn what_would_fail_or_mislead_later_is_refused_now() {
         ("slurm", "-- --bind-too core app", "bind-to"),
         ("slurm", "-N2 -ppn 4 app", "-ppn is not an option"),
         ("slurm", "-n 2 -env A B app", "-env is not an option"),
+        ("slurm", "mpiexec -n 2 --pset x=0-9 app", "no rank 9"),
         ("slurm", "mpiexec", "no program to run"),
         ("slurm", "mpiexec --version", "no program to run"),
         ("slurm", "/opt/bin/mpirun app", "not by /opt/bin/mpirun"),

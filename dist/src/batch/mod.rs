@@ -1,7 +1,7 @@
 //! `muster batch`: writes the job script for an `mpiexec` command line, and submits it.
 //!
 //! `options` checks the request, `directives` words it for one scheduler, and `shell` quotes the
-//! command. Whatever can be known to fail is refused here, not after a wait in the queue.
+//! command. A bad flag or count is refused here, not after a wait in the queue.
 
 mod directives;
 mod options;

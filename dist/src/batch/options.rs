@@ -122,7 +122,7 @@ impl Options {
             nodes,
             tasks,
             tasks_per_node,
-            cpus_per_task: count("cpus-per-task"),
+            cpus_per_task: count("cpus-per-task").or(outline.cpus_per_rank),
             time: text("time"),
             name: text("name").unwrap_or_else(|| job_name(outline.program.as_ref())),
             queue: text("queue"),

@@ -107,7 +107,7 @@ pub(crate) fn preview(request: &Request) -> Result<String, Refusal> {
 }
 
 /// Refuses a flag that names a rank which the job does not have.
-fn check_named_ranks(request: &Request, size: u32) -> Result<(), Refusal> {
+pub(crate) fn check_named_ranks(request: &Request, size: u32) -> Result<(), Refusal> {
     let stdin = ("--stdin".to_owned(), request.stdin_rank.flatten());
     let sets = request.process_sets.iter();
     let sets = sets.map(|(name, ranks)| (format!("--pset {name}"), ranks.last()));
