@@ -120,10 +120,12 @@ impl Site {
             Launch::Using(_) => muster.arg("--use-mpi").arg(prefix.join("bin/mpicc")),
             Launch::Plain(_) => muster.args(["--use-mpi", "own"]),
         };
-        if let Mpi::Debian(_) = mpi {
-            launcher = launcher.env("LD_LIBRARY_PATH", prefix.join("lib"));
-        }
-        let launcher = launcher.env(UCX_HOOKS.0, UCX_HOOKS.1).ranks(case.ranks);
+        launcher = match mpi {
+            // With the quicker hooks, Debian's older UCX deadlocks in `MPI_Init`.
+            Mpi::Debian(_) => launcher.env("LD_LIBRARY_PATH", prefix.join("lib")),
+            Mpi::Conda(_) | Mpi::Muster => launcher.env(UCX_HOOKS.0, UCX_HOOKS.1),
+        };
+        let launcher = launcher.ranks(case.ranks);
         let library = Library {
             file: prefix.join(mpi.c_library()),
             adapter_cache: Some(cache),
