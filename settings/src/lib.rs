@@ -4,6 +4,7 @@
 //! `muster.toml`, which beats the default. Every value is checked as it is read, and remembers
 //! where it came from.
 
+mod compression;
 #[cfg(feature = "file")]
 mod file;
 mod manual;
@@ -11,6 +12,7 @@ mod table;
 pub mod text;
 mod values;
 
+pub use compression::Compression;
 pub use manual::manual;
 pub use table::*;
 pub use values::{Error, InForce, Settings, Source};
@@ -42,6 +44,8 @@ pub enum Kind {
     Choice(&'static [&'static str]),
     /// One of these words, or else a path, which is known by its `/`.
     ChoiceOrPath(&'static [&'static str]),
+    /// A [`Compression`].
+    Compression,
     /// Text whose grammar belongs to the code that uses it.
     Text,
 }
@@ -60,6 +64,7 @@ impl Kind {
                 let complaint = text::not_one_of(value, choices);
                 Err(format!("{complaint} (a path needs a /)"))
             }
+            Kind::Compression => value.parse::<Compression>().map(drop),
             _ => Ok(()),
         }
     }

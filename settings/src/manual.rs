@@ -1,6 +1,6 @@
 //! Generates `docs/settings.md` from the table.
 
-use crate::{CONFIG_VARIABLE, FILE_VERSION, Kind, SETTINGS, Setting};
+use crate::{CONFIG_VARIABLE, Compression, FILE_VERSION, Kind, SETTINGS, Setting};
 
 /// The settings page, in Markdown.
 pub fn manual() -> String {
@@ -48,6 +48,7 @@ fn row(setting: &Setting) -> String {
         Kind::Path => "a path".into(),
         Kind::Seconds => "seconds".into(),
         Kind::Text => "text".into(),
+        Kind::Compression => format!("`{}`", Compression::FORMS.join("`, `")),
         Kind::Choice(choices) => format!("`{}`", choices.join("`, `")),
         Kind::ChoiceOrPath(choices) => format!("`{}`, or a path", choices.join("`, `")),
     };
