@@ -32,6 +32,11 @@ pub fn muster(mut arguments: Vec<OsString>) -> ExitCode {
         return supplied.map_or_else(|error| error.report("muster"), |()| ExitCode::SUCCESS);
     }
     if let [first, rest @ ..] = &arguments[..]
+        && first == muster_bench_kit::RANK_FLAG
+    {
+        return bench::be_rank(rest).unwrap_or_else(|error| error.report("muster"));
+    }
+    if let [first, rest @ ..] = &arguments[..]
         && first == "batch"
         && let Err(error) = batch::refuse_launcher_flags(rest)
     {

@@ -70,6 +70,8 @@ pub(crate) enum Error {
     #[error("{0}")]
     Jobs(String),
     #[error(transparent)]
+    Measurement(#[from] muster_bench_kit::Error),
+    #[error(transparent)]
     Adapter(#[from] muster_abi_adapter::Error),
     #[error(transparent)]
     Settings(#[from] muster_settings::Error),
@@ -87,6 +89,7 @@ impl Error {
                 _ => 126.into(),
             },
             Self::Usage(_) | Self::Description(_) => 2.into(),
+            Self::Measurement(muster_bench_kit::Error::Input(_)) => 2.into(),
             _ => ExitCode::FAILURE,
         }
     }

@@ -1,33 +1,28 @@
 //! `muster bench`: benchmarks that users run on their own machines.
 //!
-//! Each is a row of [`BENCHMARKS`]. It carries its MPI program as C source, which a [`Workshop`]
-//! compiles and starts with the commands beside this one, and gives its results as text and as JSON.
+//! Most are a row of [`JOBS`], whose ranks are this very executable. `sessions` measures how a C
+//! program starts, so it has a [`Workshop`] compile one.
 
 mod sessions;
 mod workshop;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use clap::{Arg, ArgMatches, Command, ValueHint, value_parser};
+use muster_bench_kit::Benchmark;
 
 use crate::error::{Error, Result, print};
+use crate::{payload, tree};
 use workshop::Workshop;
 
-struct Benchmark {
-    /// Its name and options.
-    command: fn() -> Command,
-    run: fn(&ArgMatches, &Workshop) -> Result<Results>,
-}
+const JOBS: &[Benchmark] = &[];
 
 struct Results {
     text: String,
     json: serde_json::Value,
 }
-
-const BENCHMARKS: [Benchmark; 1] = [Benchmark {
-    command: sessions::command,
-    run: sessions::run,
-}];
 
 pub(crate) fn command() -> Command {
     let json = Arg::new("json")
@@ -36,20 +31,32 @@ pub(crate) fn command() -> Command {
         .help("Also write the results to this file, as JSON")
         .value_parser(value_parser!(PathBuf))
         .value_hint(ValueHint::FilePath);
-    let benchmarks = BENCHMARKS.iter().map(|it| (it.command)().arg(json.clone()));
     Command::new("bench")
-        .about("Measure Muster on this machine")
+        .about("Measure Muster, or another MPI")
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommands(benchmarks)
+        .subcommands(JOBS.iter().map(Benchmark::grammar))
+        .subcommand(sessions::command().arg(json))
 }
 
 pub(crate) fn run(matches: &ArgMatches) -> Result<()> {
     let (name, matches) = matches.subcommand().expect("clap requires one");
-    let benchmark = BENCHMARKS
-        .iter()
-        .find(|it| (it.command)().get_name() == name);
-    let benchmark = benchmark.expect("clap knows no others");
+    let Some(benchmark) = JOBS.iter().find(|it| it.name() == name) else {
+        return run_sessions(matches);
+    };
+    tree::command("mpiexec", "--version")?;
+    // Otherwise every rank would unpack it.
+    tree::root()?;
+    Ok(benchmark.perform(matches, &tree::bin_directory()?, std::io::stdout())?)
+}
+
+/// With `--use-mpi`, the loader is led from this tree's library to an adapter.
+pub(crate) fn be_rank(arguments: &[OsString]) -> Result<ExitCode> {
+    let library = tree::root()?.join(payload::LIBRARY_PATH);
+    Ok(muster_bench_kit::serve(JOBS, &library, arguments))
+}
+
+fn run_sessions(matches: &ArgMatches) -> Result<()> {
     let json_path = matches.get_one::<PathBuf>("json");
     let failure = |path: &PathBuf, cause| Error::Write {
         path: path.clone(),
@@ -63,7 +70,7 @@ pub(crate) fn run(matches: &ArgMatches) -> Result<()> {
             .open(path);
         opened.map_err(|cause| failure(path, cause))?;
     }
-    let Results { text, json } = (benchmark.run)(matches, &Workshop::new()?)?;
+    let Results { text, json } = sessions::run(matches, &Workshop::new()?)?;
     print(text)?;
     json_path.map_or(Ok(()), |path| {
         std::fs::write(path, format!("{json:#}\n")).map_err(|cause| failure(path, cause))

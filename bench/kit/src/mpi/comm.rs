@@ -1,0 +1,117 @@
+//! Communicators, and messages between two ranks.
+
+use std::marker::PhantomData;
+use std::ptr::null_mut;
+
+use super::{Element, Info, Op, c, int};
+
+/// An intracommunicator. It stays on the thread that started MPI.
+pub struct Comm {
+    handle: c::MPI_Comm,
+    rank: usize,
+    size: usize,
+    thread: PhantomData<*const ()>,
+}
+
+impl Comm {
+    /// # Safety
+    /// The handle is that of a live intracommunicator, which nothing else frees.
+    pub unsafe fn from_raw(handle: c::MPI_Comm) -> Self {
+        let (mut rank, mut size) = (0, 0);
+        // SAFETY: the handle is live, and both numbers are writable.
+        unsafe {
+            call!(Comm_rank(handle, &mut rank));
+            call!(Comm_size(handle, &mut size));
+        }
+        Self {
+            handle,
+            rank: rank as usize,
+            size: size as usize,
+            thread: PhantomData,
+        }
+    }
+
+    pub fn raw(&self) -> c::MPI_Comm {
+        self.handle
+    }
+
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// `MPI_Comm_dup_with_info`.
+    pub fn duplicate(&self, hints: &[(&str, &str)]) -> Self {
+        let (info, mut copy) = (Info::new(hints), c::MPI_COMM_NULL);
+        // SAFETY: the handles are live, and the new one has no other owner.
+        unsafe {
+            call!(Comm_dup_with_info(self.handle, info.raw(), &mut copy));
+            Self::from_raw(copy)
+        }
+    }
+
+    /// The value of a hint that the library says it uses.
+    pub fn hint(&self, key: &str) -> Option<String> {
+        let mut info = c::MPI_INFO_NULL;
+        // SAFETY: the handle is live, and `info` is writable.
+        unsafe { call!(Comm_get_info(self.handle, &mut info)) };
+        Info(info).get(key)
+    }
+
+    /// The node of each rank, numbered from 0 in the order of their first ranks. It is collective.
+    pub fn nodes(&self) -> Vec<usize> {
+        let (kind, mut node) = (c::MPI_COMM_TYPE_SHARED, c::MPI_COMM_NULL);
+        // SAFETY: the handle is live, and the new one has no other owner.
+        let node = unsafe {
+            call!(Comm_split_type(
+                self.handle,
+                kind,
+                0,
+                c::MPI_INFO_NULL,
+                &mut node
+            ));
+            Self::from_raw(node)
+        };
+        let mut firsts = vec![0; self.size];
+        self.allgather(&[node.combine(self.rank as u64, Op::Min)], &mut firsts);
+        let mut distinct = firsts.clone();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let number = |first| distinct.partition_point(|other| other < first);
+        firsts.iter().map(number).collect()
+    }
+
+    pub fn send<T: Element>(&self, data: &[T], to: usize) {
+        let (start, count) = (data.as_ptr().cast(), int(data.len()));
+        // SAFETY: the slice has that many elements of that type.
+        unsafe { call!(Send(start, count, T::DATATYPE, int(to), 0, self.handle)) }
+    }
+
+    pub fn receive<T: Element>(&self, room: &mut [T], from: usize) {
+        let (start, count, from) = (room.as_mut_ptr().cast(), int(room.len()), int(from));
+        // SAFETY: the slice has that many elements of that type. Null is `MPI_STATUS_IGNORE`.
+        unsafe {
+            call!(Recv(
+                start,
+                count,
+                T::DATATYPE,
+                from,
+                0,
+                self.handle,
+                null_mut()
+            ))
+        }
+    }
+}
+
+impl Drop for Comm {
+    fn drop(&mut self) {
+        if self.handle != c::MPI_COMM_WORLD {
+            // SAFETY: the handle is live, and this is its only owner.
+            unsafe { call!(Comm_free(&mut self.handle)) };
+        }
+    }
+}
