@@ -141,6 +141,17 @@ pub const NETWORK: Setting = Setting {
     help: "How ranks on different nodes talk: over TCP, or through libfabric.",
 };
 
+pub const NODE_AWARE: Setting = Setting {
+    name: "node-aware",
+    variable: "MUSTER_NODE_AWARE",
+    foreign_variable: None,
+    has_flag: false,
+    kind: Kind::Choice(&["auto", "off", "2step", "3step"]),
+    default: Some("auto"),
+    help: "Whether alltoall and the neighbourhood collectives bundle their messages between nodes: \
+           into one for each rank and node, or into one for each pair of nodes.",
+};
+
 pub const INTERFACE: Setting = Setting {
     name: "interface",
     variable: "MUSTER_INTERFACE",
@@ -271,6 +282,7 @@ pub const SETTINGS: &[&Setting] = &[
     &PREFIX,
     &FAN_OUT,
     &NETWORK,
+    &NODE_AWARE,
     &INTERFACE,
     &NETWORK_TIMEOUT,
     &SURVEY_TIMEOUT,

@@ -13,6 +13,7 @@ mod doorbell;
 mod inbox;
 pub mod remote_memory;
 mod segment;
+pub mod stage;
 mod sync;
 pub mod window;
 

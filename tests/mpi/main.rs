@@ -9,6 +9,7 @@ mod file;
 mod info;
 mod interface;
 mod large_counts;
+mod node_aware;
 mod older_names;
 mod p2p;
 mod partitioned;

@@ -4,7 +4,7 @@ use muster::file::File;
 use muster::{Request, Result, Status};
 
 use super::{FromC, Label, Out};
-use crate::c::{MPI_Comm, MPI_File, MPI_Request, MPI_Status};
+use crate::c::{MPI_Comm, MPI_File, MPI_Info, MPI_Request, MPI_Status};
 use crate::handle::Origin;
 use crate::request::{self, Operation};
 
@@ -46,7 +46,8 @@ impl NewRequest {
 pub enum Form {
     Blocking,
     Nonblocking(NewRequest),
-    Persistent(NewRequest),
+    /// With its hints.
+    Persistent(NewRequest, MPI_Info),
 }
 
 /// A status that may be `MPI_STATUS_IGNORE`.

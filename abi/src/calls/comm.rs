@@ -27,10 +27,14 @@ pub(super) fn deliver_with_info(
     info: Option<&SharedInfo>,
     newcomm: Out<MPI_Comm>,
 ) -> Result<()> {
-    let made = made.map(Into::into);
-    if let (Ok(Some(comm)), Some(info)) = (&made, info) {
-        comm.set_info(&info.lock());
-    }
+    let made = made.map(Into::into).and_then(|made: Option<Communicator>| {
+        if let (Some(comm), Some(info)) = (&made, info) {
+            let applied = comm.set_info(&info.lock());
+            // Its attributes have been copied already. The first failure is the one to report.
+            applied.inspect_err(|_| drop(comm.retire()))?;
+        }
+        Ok(made)
+    });
     deliver(made, newcomm)
 }
 
@@ -203,8 +207,7 @@ pub(crate) fn comm_disconnect(comm: Out<MPI_Comm>) -> Result<()> {
 }
 
 pub(crate) fn comm_set_info(comm: &Communicator, info: Option<&SharedInfo>) -> Result<()> {
-    comm.set_info(&SharedInfo::hints(info));
-    Ok(())
+    comm.set_info(&SharedInfo::hints(info))
 }
 
 pub(crate) fn comm_get_info(comm: &Communicator, info_used: Out<MPI_Info>) -> Result<()> {

@@ -130,7 +130,9 @@ fn bind<'a>(
 fn form(function: &Function, request: Option<&Parameter>) -> String {
     match request.map(|request| argument(function, request, "NewRequest")) {
         None => "Form::Blocking".to_owned(),
-        Some(request) if function.base.ends_with("_init") => format!("Form::Persistent({request})"),
+        Some(request) if function.base.ends_with("_init") => {
+            format!("Form::Persistent({request}, info)")
+        }
         Some(request) => format!("Form::Nonblocking({request})"),
     }
 }

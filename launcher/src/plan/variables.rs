@@ -4,8 +4,8 @@ use std::env;
 use std::os::unix::ffi::OsStrExt;
 
 use muster_settings::{
-    CONNECT_TIMEOUT, INITIAL_ERRHANDLER, INTERFACE, NETWORK, NETWORK_TIMEOUT, Setting, Settings,
-    Source,
+    CONNECT_TIMEOUT, INITIAL_ERRHANDLER, INTERFACE, NETWORK, NETWORK_TIMEOUT, NODE_AWARE, Setting,
+    Settings, Source,
 };
 
 use crate::cli::{Block, Request};
@@ -14,9 +14,10 @@ use crate::job_map::Inheritance;
 use crate::node::is_from_another_job;
 
 /// The library reads these from its environment only.
-const FOR_THE_LIBRARY: [&Setting; 5] = [
+const FOR_THE_LIBRARY: &[&Setting] = &[
     &INITIAL_ERRHANDLER,
     &NETWORK,
+    &NODE_AWARE,
     &INTERFACE,
     &NETWORK_TIMEOUT,
     &CONNECT_TIMEOUT,

@@ -82,14 +82,18 @@ async fn allgather_by_doubling(
     Ok(())
 }
 
+/// Whether an alltoall sends as few messages as the ranks have doublings.
+pub(super) fn relays_parts(recv: &RecvParts<'_>, ranks: usize) -> bool {
+    recv.is_even() && ranks > 8 && recv.view(0).len() <= LONGEST_SHUFFLED_PART
+}
+
 pub(super) async fn alltoall(
     link: &Link<'_, impl Wire>,
     send: Option<&SendParts<'_>>,
     recv: &RecvParts<'_>,
 ) -> Result<()> {
-    let len = recv.part(link.rank).len();
-    if recv.is_even() && link.size > 8 && len <= LONGEST_SHUFFLED_PART {
-        return alltoall_by_doubling(link, send, recv, len).await;
+    if relays_parts(recv, link.size) {
+        return alltoall_by_doubling(link, send, recv, recv.part(link.rank).len()).await;
     }
     let Some(send) = send else {
         return alltoall_in_place(link, recv).await;

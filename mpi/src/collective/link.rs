@@ -15,12 +15,16 @@ use crate::{Channel, Error, RecvBuffer, Result, SendBuffer, Status, error};
 pub(super) const WINDOW: usize = 32;
 
 /// Carries messages in order between ranks: a [`Channel`], but for tests.
-pub(super) trait Wire: Sync {
+pub(super) trait Wire: Sized + Send + Sync {
     /// Makes progress whether or not it is polled.
     type Transfer<'a>: Future<Output = Result<Status>> + Send;
 
     fn rank(&self) -> usize;
     fn peers(&self) -> usize;
+    /// Another wire to the same peers, which all of them get for the same `tag`.
+    fn derive(&self, tag: i32) -> Result<Self>;
+    /// Receives an empty message from any peer.
+    fn start_recv_signal(&self, tag: i32) -> Self::Transfer<'static>;
     fn start_send<'a>(&self, data: SendBuffer<'a>, to: usize, tag: i32) -> Self::Transfer<'a>;
     fn start_recv<'a>(&self, room: RecvBuffer<'a>, from: usize, tag: i32) -> Self::Transfer<'a>;
 }
@@ -34,6 +38,14 @@ impl Wire for Channel {
 
     fn peers(&self) -> usize {
         self.size()
+    }
+
+    fn derive(&self, tag: i32) -> Result<Self> {
+        Self::open(self.id().derive(tag), self.rank(), self.peers().clone())
+    }
+
+    fn start_recv_signal(&self, tag: i32) -> Transfer<'static> {
+        self.start_recv_signal(tag)
     }
 
     fn start_send<'a>(&self, data: SendBuffer<'a>, to: usize, tag: i32) -> Transfer<'a> {
@@ -80,6 +92,16 @@ impl<'w, W: Wire> Link<'w, W> {
 
     pub(super) fn has_failed(&self) -> bool {
         self.failure.get().is_some()
+    }
+
+    /// The first failure so far.
+    pub(super) fn outcome(&self) -> Result<()> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+
+    /// A wire to the same peers that can outlive this collective, and that no other uses.
+    pub(super) fn private_wire(&self) -> Result<W> {
+        self.wire.derive(self.tag)
     }
 
     /// The rank `distance` after this one, around the ring.

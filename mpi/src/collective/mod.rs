@@ -5,6 +5,7 @@
 //! future that sends messages over a `link`; the same future is waited for, spawned as a request,
 //! or made anew by each start of a persistent one. A team on several nodes is `spanning`: its future
 //! goes through a `hierarchy` of such collectives, within each node and among the nodes' roots.
+//! Its exchanges are `node_aware` instead.
 //!
 //! Ranks may lay their data out differently, so an algorithm is chosen only from what they share:
 //! the ranks' nodes and the number of packed bytes. The reductions of one level have one order, the
@@ -15,6 +16,7 @@ mod exchange;
 mod hierarchy;
 mod inter;
 mod link;
+pub(crate) mod node_aware;
 mod nodes;
 mod on_node;
 mod packed;

@@ -88,8 +88,12 @@ impl Nodes {
         self.places(node).map(|place| self.rank_at(place))
     }
 
+    pub(super) fn root(&self, node: usize) -> usize {
+        self.rank_at(self.starts[node])
+    }
+
     pub(super) fn roots(&self) -> impl Iterator<Item = usize> {
-        (0..self.count()).map(|node| self.rank_at(self.starts[node]))
+        (0..self.count()).map(|node| self.root(node))
     }
 }
 

@@ -4,8 +4,9 @@ use std::sync::OnceLock;
 
 use super::hierarchy::Levels;
 use super::link::{Link, Wire};
+use super::node_aware::NodeAware;
 use super::{Collective, exchange, inter, reduce, rooted};
-use crate::Result;
+use crate::{Error, Result};
 
 /// The wires of one collective, each with the tag that keeps its messages from those of others.
 pub(super) struct Route<W> {
@@ -13,18 +14,33 @@ pub(super) struct Route<W> {
     pub(super) local: (W, i32),
     /// To its parts, if it spans nodes.
     pub(super) levels: Option<Box<Levels<W>>>,
+    /// If it has levels, and the call is an exchange.
+    pub(super) node_aware: Option<Box<NodeAware<W>>>,
     /// To the other group of an intercommunicator.
     pub(super) remote: Option<(W, i32)>,
 }
 
 impl<W: Wire> Route<W> {
+    /// For steps of the library's own, whose data must arrive as it is.
+    pub(super) fn own_group<'w>(&'w self, failure: &'w OnceLock<Error>) -> OwnGroup<'w, W> {
+        OwnGroup {
+            link: Link::new(&self.local.0, self.local.1, None, failure),
+            levels: self.levels.as_deref(),
+        }
+    }
+
     pub(super) async fn run(&self, call: &mut Collective<'_>) -> Result<()> {
         let failure = OnceLock::new();
         let local = OwnGroup {
             link: Link::new(&self.local.0, self.local.1, None, &failure),
             levels: self.levels.as_deref(),
         };
+        let is_relayed = match &self.node_aware {
+            Some(it) => Box::pin(it.try_run(&self.own_group(&failure), &local.link, call)).await?,
+            None => false,
+        };
         match &self.remote {
+            None if is_relayed => {}
             None => local.run(call).await?,
             Some((wire, tag)) => {
                 let remote = Link::new(wire, *tag, Some(local.link.size), &failure);
@@ -42,7 +58,12 @@ pub(super) struct OwnGroup<'w, W> {
     levels: Option<&'w Levels<W>>,
 }
 
-impl<W: Wire> OwnGroup<'_, W> {
+impl<'w, W: Wire> OwnGroup<'w, W> {
+    /// For a caller that knows the group to have them.
+    pub(super) fn levels(&self) -> &'w Levels<W> {
+        self.levels.expect("the group spans nodes")
+    }
+
     pub(super) async fn run(&self, call: &mut Collective<'_>) -> Result<()> {
         match self.levels {
             Some(levels) if levels.suit(call) => Box::pin(levels.run(&self.link, call)).await,

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::Team;
 use super::hierarchy::Levels;
+use super::node_aware::{Lanes, Preference};
 use super::nodes::Nodes;
 use super::team::Form;
 use crate::job::Job;
@@ -12,7 +13,12 @@ use crate::{Channel, Group, Result};
 /// Worked out at the first collective, from the launcher's map and with no communication. If no two
 /// ranks share a node, there are no levels.
 #[derive(Default)]
-pub(super) struct Spanning(OnceLock<Result<Option<Box<Subteams>>>>);
+pub(super) struct Spanning {
+    subteams: OnceLock<Result<Option<Box<Subteams>>>>,
+    pub(super) preference: Preference,
+    /// Made at the first exchange that is not persistent.
+    lanes: OnceLock<Arc<Lanes<Channel>>>,
+}
 
 struct Subteams {
     nodes: Arc<Nodes>,
@@ -28,6 +34,10 @@ impl Spanning {
         (!group.iter().all(|process| job.shares_node(process))).then(Self::default)
     }
 
+    pub(super) fn lanes(&self) -> &Arc<Lanes<Channel>> {
+        self.lanes.get_or_init(Arc::default)
+    }
+
     /// The wires for the next collective of the team on `channel`, which has `tag` there.
     pub(super) fn next_levels(
         &self,
@@ -35,7 +45,7 @@ impl Spanning {
         tag: i32,
         form: Form,
     ) -> Result<Option<Box<Levels<Channel>>>> {
-        let subteams = self.0.get_or_init(|| Subteams::of(channel));
+        let subteams = self.subteams.get_or_init(|| Subteams::of(channel));
         Ok(subteams.as_ref().map_err(Clone::clone)?.as_ref().map(|it| {
             Box::new(Levels {
                 nodes: Arc::clone(&it.nodes),

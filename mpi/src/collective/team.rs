@@ -3,14 +3,15 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::node_aware::{Mode, NodeAware, Site};
 use super::on_node::OnNode;
 use super::schedule::Route;
 use super::spanning::Spanning;
 use super::{Collective, Parts};
 use crate::lock::lock;
 use crate::{
-    Channel, ContextId, Group, PersistentRequest, RecvBuffer, Request, Result, SendBuffer, Status,
-    error, progress,
+    Channel, ContextId, Group, Info, PersistentRequest, RecvBuffer, Request, Result, SendBuffer,
+    Status, error, progress,
 };
 
 /// Each form counts its calls and has tags of its own. Persistent collectives keep theirs; and
@@ -130,26 +131,27 @@ impl Team {
 
     #[inline(never)]
     pub(super) fn run_with_messages(&self, mut call: Collective<'_>) -> Result<()> {
-        progress::block_on(self.route(Form::Blocking)?.run(&mut call))
+        progress::block_on(self.route_for(&call, Form::Blocking, None)?.run(&mut call))
     }
 
     /// A nonblocking collective that is one step of a task.
     pub(crate) async fn run_as_step(&self, mut call: Collective<'_>) -> Result<()> {
-        self.route(Form::Nonblocking)?.run(&mut call).await
+        let route = self.route_for(&call, Form::Nonblocking, None)?;
+        route.run(&mut call).await
     }
 
     /// Starts a nonblocking collective.
     pub fn start(&self, mut call: Collective<'static>) -> Request {
-        let route = self.route(Form::Nonblocking);
+        let route = self.route_for(&call, Form::Nonblocking, None);
         Request::spawn(async move { route?.run(&mut call).await.map(|()| Status::empty()) })
     }
 
     /// Makes a persistent collective.
-    pub fn prepare(&self, call: Collective<'static>) -> PersistentRequest {
-        let route = self.route(Form::Persistent);
+    pub fn prepare(&self, call: Collective<'static>, info: &Info) -> Result<PersistentRequest> {
+        let route = self.route_for(&call, Form::Persistent, Mode::of_info(info)?);
         // A run takes the arguments out, and puts them back for the next.
         let shared = Arc::new((route, Mutex::new(Some(call))));
-        PersistentRequest::new(move || {
+        Ok(PersistentRequest::new(move || {
             let shared = Arc::clone(&shared);
             let call = lock(&shared.1).take();
             let mut call = call.ok_or_else(|| error!(Request, "the collective is still active"))?;
@@ -161,10 +163,43 @@ impl Team {
                 *lock(&shared.1) = Some(call);
                 outcome.map(|()| Status::empty())
             }))
-        })
+        }))
     }
 
-    fn route(&self, form: Form) -> Result<Route<Channel>> {
+    /// Applies to the exchanges that are started or prepared from now on. It is collective.
+    pub(crate) fn set_node_aware(&self, hint: Option<Mode>) {
+        if let Kind::Spanning(spanning) = &self.kind {
+            spanning.preference.update(hint);
+        }
+    }
+
+    /// Takes its turn among the persistent collectives. Gives `None` if nothing could be bundled.
+    pub(crate) fn site(&self, info: &Info) -> Result<Option<Site>> {
+        let Kind::Spanning(spanning) = &self.kind else {
+            return Mode::of_info(info).map(|_| None);
+        };
+        let route = self.route(Form::Persistent)?;
+        let wanted = spanning.preference.get().overridden(Mode::of_info(info)?);
+        Ok(Site::new(route, wanted))
+    }
+
+    /// The result must be run with `call`, for later exchanges may wait for it.
+    #[inline]
+    fn route_for(
+        &self,
+        call: &Collective<'_>,
+        form: Form,
+        hint: Option<Mode>,
+    ) -> Result<Route<Channel>> {
+        let mut route = self.route(form)?;
+        if let (Kind::Spanning(spanning), Some(_)) = (&self.kind, &route.levels) {
+            let wanted = || spanning.preference.get().overridden(hint);
+            route.node_aware = NodeAware::of(call, form, wanted, || spanning.lanes());
+        }
+        Ok(route)
+    }
+
+    pub(super) fn route(&self, form: Form) -> Result<Route<Channel>> {
         let own = self.local();
         let local = own.next_wire(form);
         let levels = match &own.kind {
@@ -174,6 +209,7 @@ impl Team {
         Ok(Route {
             local,
             levels,
+            node_aware: None,
             remote: self.is_inter().then(|| self.next_wire(form)),
         })
     }

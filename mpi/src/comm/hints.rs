@@ -1,5 +1,6 @@
 //! The info hints of a communicator (MPI-5.0 section 7.4.4).
 
+use crate::collective::node_aware::Mode;
 use crate::{Info, Session, memory_kinds};
 
 /// Promises that a program can make. They are kept and reported; no result depends on them.
@@ -14,6 +15,7 @@ const ASSERTIONS: [&str; 5] = [
 #[derive(Clone, Default)]
 pub(super) struct Hints {
     asserted: [bool; ASSERTIONS.len()],
+    pub(super) node_aware: Option<Mode>,
     memory_kinds: Option<String>,
 }
 
@@ -31,6 +33,8 @@ impl Hints {
         let flags = ASSERTIONS
             .into_iter()
             .zip(self.asserted.map(|on| on.to_string()));
+        let mode = self.node_aware.unwrap_or_else(Mode::of_process);
+        let flags = flags.chain([(Mode::KEY, mode.name().into())]);
         let kinds = (self.memory_kinds).map(|kinds| (memory_kinds::ASSERTION_KEY, kinds));
         Info::of(flags.chain([session.memory_kinds()]).chain(kinds))
     }

@@ -30,6 +30,7 @@ use exchange::Purpose;
 use hints::Hints;
 
 use crate::collective::Collective;
+use crate::collective::node_aware::Mode;
 use crate::lock::lock;
 use crate::tool::events::{self, Kind};
 use crate::topology::Topology;
@@ -260,7 +261,24 @@ impl Communicator {
     }
 
     /// Applies the hints of `info` that Muster knows, and leaves the others as they were.
-    pub fn set_info(&self, info: &Info) {
+    /// A bad value of one of Muster's own keys is an error, and changes nothing.
+    pub fn set_info(&self, info: &Info) -> Result<()> {
+        let mode = Mode::of_info(info);
+        // Even a rank whose value is refused must know that the others' modes may have changed.
+        self.set_node_aware(mode.clone().unwrap_or(None));
+        mode?;
+        self.keep_assertions(info);
+        Ok(())
+    }
+
+    fn set_node_aware(&self, mode: Option<Mode>) {
+        let hints = &mut lock(&self.0.settings).hints;
+        hints.node_aware = mode.or(hints.node_aware);
+        self.team().set_node_aware(mode);
+    }
+
+    /// Like [`set_info`](Self::set_info), for the hints that change nothing.
+    pub(crate) fn keep_assertions(&self, info: &Info) {
         lock(&self.0.settings).hints.update(info);
     }
 

@@ -189,7 +189,7 @@ impl File {
         words[0] = view.as_ref().is_ok_and(|view| view.has_holes()).into();
         let [holes, hints @ ..] =
             turn.settle(view.as_ref().map(|_| words).map_err(Clone::clone))?;
-        self.communicator().set_info(info);
+        self.communicator().keep_assertions(info);
         let hints = Hints(hints);
         let mut sieves_writes = holes != 0
             && self.0.mode.writes()

@@ -14,7 +14,7 @@ impl File {
     /// Collective. `mode` is the bits of a [`Mode`]. If it fails on one rank, it does on all.
     pub fn open(comm: &Communicator, name: &OsStr, mode: i32, info: &Info) -> Result<Self> {
         let crew = Crew::of(comm)?;
-        crew.comm().set_info(info);
+        crew.comm().keep_assertions(info);
         let (turn, is_first) = (crew.turn(), comm.rank() == 0);
         let runtime = comm.session().runtime()?;
         let is_near = |process| runtime.shares_node(process);

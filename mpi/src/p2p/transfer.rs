@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::Channel;
-use crate::{RecvBuffer, Request, Result, SendBuffer, SendMode, Status};
+use crate::{ANY_SOURCE, RecvBuffer, Request, Result, SendBuffer, SendMode, Status};
 
 /// A send or receive that is under way. It must not be leaked, which is why it is private to
 /// the crate: dropping it is what ends the engine's use of the buffer.
@@ -17,6 +17,11 @@ pub(crate) struct Transfer<'a> {
 }
 
 impl Channel {
+    /// Starts a receive of an empty message from any rank.
+    pub(crate) fn start_recv_signal(&self, tag: i32) -> Transfer<'static> {
+        Transfer::new(self.post_recv(RecvBuffer::from_bytes(&mut []), ANY_SOURCE, tag))
+    }
+
     /// Starts a standard send to a rank that is known to be valid.
     pub(crate) fn start_send<'a>(
         &self,

@@ -1,7 +1,8 @@
 //! Control variables: one for each entry of the table of settings.
 
 use muster_settings::{
-    CONNECT_TIMEOUT, INITIAL_ERRHANDLER, INTERFACE, NETWORK, NETWORK_TIMEOUT, SETTINGS, Setting,
+    CONNECT_TIMEOUT, INITIAL_ERRHANDLER, INTERFACE, NETWORK, NETWORK_TIMEOUT, NODE_AWARE, SETTINGS,
+    Setting,
 };
 
 use crate::job::Job;
@@ -34,6 +35,7 @@ type Writable = (&'static Setting, Scope, fn() -> bool);
 const WRITABLE: &[Writable] = &[
     (&INITIAL_ERRHANDLER, Scope::Local, has_started),
     (&NETWORK, Scope::AllEqual, has_network),
+    (&NODE_AWARE, Scope::AllEqual, || false),
     (&INTERFACE, Scope::Local, has_network),
     (&NETWORK_TIMEOUT, Scope::Local, has_network),
     (&CONNECT_TIMEOUT, Scope::Local, || false),

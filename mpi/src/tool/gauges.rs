@@ -1,6 +1,7 @@
 //! Performance variables. Each is worked out, when it is read, from what is counted anyway.
 
 use super::Category::{self, Messages, Process, Waiting};
+use crate::collective::node_aware::{Steps, exchanges};
 use crate::engine::{self, Census, Contact};
 use crate::job::Job;
 use crate::{Channel, runtime};
@@ -103,6 +104,10 @@ gauges! {
         "The program's unmatched receives on one communicator.";
     "comm_unexpected_messages", Level, Messages, OfChannel(|channel| channel.queue_lengths().1),
         "The program's unmatched messages on one communicator.";
+    "two_step_exchanges", Counter, Messages, OfProcess(|| exchanges(Steps::Two)),
+        "Exchanges in which this rank has sent at most one bundle to each node.";
+    "three_step_exchanges", Counter, Messages, OfProcess(|| exchanges(Steps::Three)),
+        "Exchanges in which this rank's node has sent at most one bundle to each node.";
     "comm_context", Generic, Process, OfChannel(|channel| channel.id().to_bits()),
         "The number by which events name a communicator; it is the same in all members.";
     "sleeps", Counter, Waiting, OfProcess(|| census().sleeps),

@@ -13,13 +13,17 @@ use muster::{Error, PROC_NULL, Result, Team, error};
 
 use crate::args::Form;
 use crate::c::MPI_ROOT;
+use crate::kinds::SharedInfo;
 
 #[inline(always)]
 fn launch(team: &Team, call: Collective<'static>, form: Form) -> Result<()> {
     match form {
         Form::Blocking => team.run(call),
         Form::Nonblocking(request) => request.set(team.start(call)),
-        Form::Persistent(request) => request.set(team.prepare(call)),
+        Form::Persistent(request, info) => {
+            let info = SharedInfo::hints(info.optional()?.as_deref());
+            request.set(team.prepare(call, &info)?)
+        }
     }
 }
 

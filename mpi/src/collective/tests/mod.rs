@@ -2,7 +2,9 @@
 
 mod across_nodes;
 mod between_groups;
+mod graph;
 mod movement;
+mod node_aware;
 mod reductions;
 mod world;
 

@@ -16,7 +16,7 @@ type Outcome = Arc<OnceLock<Result<Status>>>;
 
 #[derive(Default)]
 struct Queues {
-    sends: VecDeque<(SendBuffer<'static>, Outcome)>,
+    sends: VecDeque<(SendBuffer<'static>, Outcome, usize)>,
     recvs: VecDeque<(RecvBuffer<'static>, Outcome)>,
 }
 
@@ -24,17 +24,24 @@ struct Queues {
 struct Network {
     queues: HashMap<(usize, usize, i32), Queues>,
     started: usize,
+    delivered: Vec<(usize, usize)>,
     unmatched: HashMap<usize, usize>,
     most_unmatched: usize,
     /// Whether a rank waits for the others to get as far as they can.
     has_latecomer: bool,
 }
 
+/// In a queue's key, the source of all empty messages on derived wires.
+const ANYBODY: usize = usize::MAX;
+
+#[derive(Clone)]
 pub(super) struct FakeWire {
     network: Arc<Mutex<Network>>,
     process: usize,
     rank: usize,
     peers: Vec<usize>,
+    /// Added to every tag, to keep a derived wire's messages apart.
+    context: i32,
 }
 
 pub(super) struct FakeTransfer(Outcome);
@@ -61,12 +68,13 @@ impl FakeWire {
         let queues = network.queues.entry(key).or_default();
         add(queues, outcome.clone());
         if !queues.sends.is_empty() && !queues.recvs.is_empty() {
-            let (data, sent) = queues.sends.pop_front().unwrap();
+            let (data, sent, sender) = queues.sends.pop_front().unwrap();
             let (mut room, received) = queues.recvs.pop_front().unwrap();
             let status = |()| Status::of_message(0, 0, data.len());
             received.set(room.copy_from(&data).map(status)).unwrap();
             sent.set(Ok(Status::empty())).unwrap();
-            for process in [key.0, key.1] {
+            network.delivered.push((sender, key.1));
+            for process in [sender, key.1] {
                 *network.unmatched.get_mut(&process).unwrap() -= 1;
             }
         }
@@ -85,6 +93,7 @@ impl FakeWire {
             process,
             rank,
             peers: peers.collect(),
+            context: 0,
         };
         (wire, tag)
     }
@@ -110,19 +119,37 @@ impl Wire for FakeWire {
         self.peers.len()
     }
 
+    fn derive(&self, tag: i32) -> Result<Self> {
+        let context = -8 * (tag + 1);
+        Ok(Self {
+            context,
+            ..self.clone()
+        })
+    }
+
+    fn start_recv_signal(&self, tag: i32) -> FakeTransfer {
+        let key = (ANYBODY, self.process, self.context + tag);
+        let room = RecvBuffer::from_bytes(&mut []);
+        self.start(key, |queues, outcome| {
+            queues.recvs.push_back((room, outcome))
+        })
+    }
+
     fn start_send(&self, data: SendBuffer<'_>, to: usize, tag: i32) -> FakeTransfer {
         // SAFETY: the algorithms await every transfer before they free its memory.
         let data = unsafe { data.alias() };
-        let key = (self.process, self.peers[to], tag);
+        let is_signal = self.context != 0 && data.is_empty();
+        let source = if is_signal { ANYBODY } else { self.process };
+        let key = (source, self.peers[to], self.context + tag);
         self.start(key, |queues, outcome| {
-            queues.sends.push_back((data, outcome))
+            queues.sends.push_back((data, outcome, self.process))
         })
     }
 
     fn start_recv(&self, room: RecvBuffer<'_>, from: usize, tag: i32) -> FakeTransfer {
         // SAFETY: as in `start_send`.
         let room = unsafe { room.alias() };
-        let key = (self.peers[from], self.process, tag);
+        let key = (self.peers[from], self.process, self.context + tag);
         self.start(key, |queues, outcome| {
             queues.recvs.push_back((room, outcome))
         })
@@ -136,6 +163,8 @@ pub(super) struct Traffic {
     pub most_unmatched: usize,
     /// Who sent to whom.
     pub pairs: HashSet<(usize, usize)>,
+    /// The same for each message.
+    pub delivered: Vec<(usize, usize)>,
 }
 
 /// Runs `body` with the rank of each member of one group.
@@ -158,6 +187,7 @@ pub(super) fn groups(
             let route = Route {
                 local: wire(side),
                 levels: None,
+                node_aware: None,
                 remote: (sizes[1] > 0).then(|| wire(1 - side)),
             };
             ranks.push(Box::pin(body(route, side, rank)));
@@ -181,6 +211,7 @@ pub(super) fn on_nodes(labels: &[u32], body: impl AsyncFn(Route<FakeWire>, usize
         let route = Route {
             local: FakeWire::new(&network, (rank, rank), 0..labels.len(), 0),
             levels: Some(Box::new(levels)),
+            node_aware: None,
             remote: None,
         };
         Box::pin(body(route, rank))
@@ -205,6 +236,7 @@ fn run_to_end(network: &Mutex<Network>, mut ranks: Vec<Pin<Box<impl Future>>>) -
     Traffic {
         messages: network.started / 2,
         most_unmatched: network.most_unmatched,
+        delivered: network.delivered.clone(),
         pairs: network.queues.keys().map(|key| (key.0, key.1)).collect(),
     }
 }

@@ -1,0 +1,199 @@
+//! One node's plan: its bundles, and which ranks carry them.
+//!
+//! Nothing here communicates. A [`Planner`] is given its ranks' wishes, then each partner node's
+//! manifest, then that node's carriers, and makes a [`Plan`] for each rank.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+
+use super::Steps;
+use super::layout::{Layout, Plan};
+use super::words::{Words, as_words};
+use crate::collective::nodes::Nodes;
+
+/// In dealing, a message weighs as much as so many bytes.
+const MESSAGE_WEIGHT: usize = 16 << 10;
+
+/// What one rank has for one node, which may be its own.
+#[derive(Clone, Debug)]
+pub(crate) struct Parcel {
+    pub node: usize,
+    pub len: usize,
+    /// Given to the parcel's readers when the relay opens.
+    pub label: Vec<u64>,
+}
+
+/// One rank's part in an exchange.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Wishes {
+    /// At most one for each node, and some rank there must read it.
+    pub parcels: Vec<Parcel>,
+    /// The ranks whose parcels for this node it reads.
+    pub sources: Vec<usize>,
+}
+
+/// A parcel as its target node learns of it.
+#[derive(Clone)]
+pub(super) struct Item {
+    pub source: usize,
+    pub len: usize,
+    pub label: Vec<u64>,
+}
+
+/// The ranks of one node that carry its bundles to and from another.
+pub(super) struct Carriers {
+    senders: Vec<usize>,
+    receivers: Vec<usize>,
+}
+
+as_words! {
+    Parcel { node, len, label }
+    Wishes { parcels, sources }
+    Item { source, len, label }
+    Carriers { senders, receivers }
+}
+
+struct Bundle {
+    items: Vec<Item>,
+    sender: usize,
+    receiver: usize,
+}
+
+impl Bundle {
+    fn weight(&self) -> usize {
+        MESSAGE_WEIGHT + self.items.iter().map(|item| item.len).sum::<usize>()
+    }
+}
+
+/// The traffic with one other node.
+#[derive(Default)]
+struct Pair {
+    leaving: Vec<Item>,
+    arriving: Vec<Item>,
+    outgoing: Vec<Bundle>,
+    incoming: Vec<Bundle>,
+}
+
+pub(super) struct Planner<'a> {
+    nodes: &'a Nodes,
+    home: usize,
+    steps: Steps,
+    /// By how much parcels may grow, if they are elastic. Those never stay on their node.
+    spare: Option<usize>,
+    /// By position on the node.
+    wishes: Vec<Wishes>,
+    pairs: BTreeMap<usize, Pair>,
+    staying: Vec<Item>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(
+        (nodes, home): (&'a Nodes, usize),
+        steps: Steps,
+        spare: Option<usize>,
+        mut wishes: Vec<Wishes>,
+    ) -> Self {
+        let mut pairs = BTreeMap::<usize, Pair>::new();
+        for (source, wishes) in nodes.members(home).zip(&mut wishes) {
+            for parcel in &mut wishes.parcels {
+                let (len, label) = (parcel.len, std::mem::take(&mut parcel.label));
+                let pair = pairs.entry(parcel.node).or_default();
+                pair.leaving.push(Item { source, len, label });
+            }
+            for &rank in &wishes.sources {
+                pairs.entry(nodes.locate(rank).0).or_default();
+            }
+        }
+        Self {
+            staying: pairs.remove(&home).unwrap_or_default().leaving,
+            nodes,
+            home,
+            steps,
+            spare,
+            wishes,
+            pairs,
+        }
+    }
+
+    /// The other nodes that this one writes to or reads from. The methods below keep this order.
+    pub fn partners(&self) -> impl Iterator<Item = usize> {
+        self.pairs.keys().copied()
+    }
+
+    pub fn manifests(&self) -> impl Iterator<Item = Vec<Item>> {
+        self.pairs.values().map(|pair| pair.leaving.clone())
+    }
+
+    /// Takes the partners' manifests, and deals the bundles over this node's ranks.
+    pub fn deal(&mut self, manifests: Vec<Vec<Item>>) -> Vec<Carriers> {
+        for (pair, manifest) in self.pairs.values_mut().zip(manifests) {
+            pair.outgoing = bundles(self.steps, &pair.leaving);
+            pair.incoming = bundles(self.steps, &manifest);
+            pair.arriving = manifest;
+        }
+        let mut loads: BTreeMap<_, _> = self.nodes.members(self.home).map(|it| (it, 0)).collect();
+        // The weight of each job, and the places for the rank that gets it.
+        let mut jobs: Vec<(usize, Vec<&mut usize>)> = Vec::new();
+        for pair in self.pairs.values_mut() {
+            let (outgoing, incoming) = (pair.outgoing.iter_mut(), pair.incoming.iter_mut());
+            let incoming = incoming.map(|it| (it.weight(), &mut it.receiver));
+            if self.steps == Steps::Two {
+                outgoing.for_each(|it| *loads.entry(it.sender).or_default() += it.weight());
+                jobs.extend(incoming.map(|(weight, place)| (weight, vec![place])));
+            } else {
+                // One rank takes both directions, so that they share a connection.
+                let both = incoming.chain(outgoing.map(|it| (it.weight(), &mut it.sender)));
+                let (weights, places): (Vec<_>, _) = both.unzip();
+                jobs.push((weights.iter().sum(), places));
+            }
+        }
+        jobs.sort_by_key(|job| Reverse(job.0));
+        let by_load = |(rank, load)| Reverse((load, rank));
+        let mut ranks: BinaryHeap<_> = loads.into_iter().map(by_load).collect();
+        for (weight, places) in jobs {
+            let mut lightest = ranks.peek_mut().expect("a node has ranks");
+            let Reverse((load, rank)) = &mut *lightest;
+            places.into_iter().for_each(|place| *place = *rank);
+            *load += weight;
+        }
+        let carriers = |pair: &Pair| Carriers {
+            senders: pair.outgoing.iter().map(|it| it.sender).collect(),
+            receivers: pair.incoming.iter().map(|it| it.receiver).collect(),
+        };
+        self.pairs.values().map(carriers).collect()
+    }
+
+    /// Takes the partners' carriers, and gives the plans by position, and the labels' bytes.
+    pub fn finish(self, carriers: Vec<Carriers>) -> (Vec<Plan>, Vec<u8>) {
+        let mut layout = Layout::new(self.nodes, self.home, self.spare);
+        for ((&node, pair), theirs) in self.pairs.iter().zip(carriers) {
+            for (bundle, peer) in pair.outgoing.iter().zip(theirs.receivers) {
+                layout.add_outgoing(node, &bundle.items, bundle.sender, peer);
+            }
+            for (bundle, peer) in pair.incoming.iter().zip(theirs.senders) {
+                layout.add_incoming(&bundle.items, bundle.receiver, peer);
+            }
+        }
+        (self.staying.iter()).for_each(|item| layout.add_staying(item));
+        let arriving = self.pairs.values().flat_map(|pair| &pair.arriving);
+        layout.finish(&self.wishes, arriving.chain(&self.staying))
+    }
+}
+
+/// The messages for a manifest, which both nodes work out alike. Empty parcels make none.
+fn bundles(steps: Steps, manifest: &[Item]) -> Vec<Bundle> {
+    let unlabelled = |&Item { source, len, .. }: &Item| Item {
+        source,
+        len,
+        label: Vec::new(),
+    };
+    let items = manifest.iter().filter(|item| item.len > 0);
+    let items: Vec<_> = items.map(unlabelled).collect();
+    let bundle = |items: &[Item]| Bundle {
+        items: items.to_vec(),
+        sender: items[0].source,
+        receiver: 0,
+    };
+    let groups = items.chunk_by(|_, _| steps == Steps::Three);
+    groups.map(bundle).collect()
+}

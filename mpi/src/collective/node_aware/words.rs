@@ -1,0 +1,93 @@
+//! The messages in which ranks make a plan: numbers and lists of them, of any length.
+
+use crate::collective::link::Wire;
+use crate::collective::packed::zeroed;
+use crate::{RecvBuffer, Result, SendBuffer};
+
+const WORD: usize = size_of::<u64>();
+
+/// A value that can travel as words.
+pub(super) trait Words: Sized {
+    fn write(&self, into: &mut Vec<u8>);
+    fn read(from: &mut &[u8]) -> Self;
+}
+
+impl Words for u64 {
+    fn write(&self, into: &mut Vec<u8>) {
+        into.extend(self.to_le_bytes());
+    }
+
+    fn read(from: &mut &[u8]) -> Self {
+        let (word, rest) = from.split_first_chunk().expect("a peer sent too few words");
+        *from = rest;
+        Self::from_le_bytes(*word)
+    }
+}
+
+impl Words for usize {
+    fn write(&self, into: &mut Vec<u8>) {
+        (*self as u64).write(into);
+    }
+
+    fn read(from: &mut &[u8]) -> Self {
+        u64::read(from) as Self
+    }
+}
+
+impl<T: Words> Words for Vec<T> {
+    fn write(&self, into: &mut Vec<u8>) {
+        self.len().write(into);
+        self.iter().for_each(|item| item.write(into));
+    }
+
+    fn read(from: &mut &[u8]) -> Self {
+        (0..usize::read(from)).map(|_| T::read(from)).collect()
+    }
+}
+
+/// Implements [`Words`] for structures, given their fields.
+macro_rules! as_words {
+    ($($name:ident { $($field:ident),* })*) => {$(
+        impl $crate::collective::node_aware::words::Words for $name {
+            fn write(&self, into: &mut Vec<u8>) {
+                $(self.$field.write(into);)*
+            }
+
+            fn read(from: &mut &[u8]) -> Self {
+                Self { $($field: Words::read(from)),* }
+            }
+        }
+    )*};
+}
+pub(super) use as_words;
+
+/// Sends each value to its rank, and meanwhile receives one from each of `sources`.
+pub(super) async fn swap<S: Words, R: Words>(
+    (wire, tag): (&impl Wire, i32),
+    outgoing: Vec<(usize, S)>,
+    sources: &[usize],
+) -> Result<Vec<R>> {
+    let encode = |(rank, value): (usize, S)| {
+        let mut bytes = Vec::new();
+        value.write(&mut bytes);
+        (rank, (bytes.len() as u64).to_le_bytes(), bytes)
+    };
+    let outgoing: Vec<_> = outgoing.into_iter().map(encode).collect();
+    let mut sends = Vec::new();
+    for (rank, len, bytes) in &outgoing {
+        sends.push(wire.start_send(SendBuffer::from_bytes(len), *rank, tag));
+        sends.push(wire.start_send(SendBuffer::from_bytes(bytes), *rank, tag));
+    }
+    let mut incoming = Vec::new();
+    for &source in sources {
+        let mut len = [0; WORD];
+        (wire.start_recv(RecvBuffer::from_bytes(&mut len), source, tag)).await?;
+        let mut bytes = zeroed(u64::from_le_bytes(len) as usize)?;
+        (wire.start_recv(RecvBuffer::from_bytes(&mut bytes), source, tag)).await?;
+        incoming.push(R::read(&mut &bytes[..]));
+    }
+    for send in sends {
+        send.await?;
+    }
+    Ok(incoming)
+}
