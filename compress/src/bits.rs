@@ -25,20 +25,18 @@ pub fn low_bits(value: u64, count: usize) -> u64 {
 
 pub struct Writer<'a> {
     out: &'a mut [u8],
-    /// The byte that `pending` starts at. It runs on past the end of `out`.
-    at: usize,
+    /// The bits so far. It runs on past the end of `out`.
+    position: usize,
+    /// Those of them in the last byte, if that is not whole.
     pending: u64,
-    /// Fewer than 8.
-    pending_bits: usize,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(out: &'a mut [u8]) -> Self {
         Self {
             out,
-            at: 0,
+            position: 0,
             pending: 0,
-            pending_bits: 0,
         }
     }
 
@@ -52,36 +50,44 @@ impl<'a> Writer<'a> {
     /// Appends a value of `count` bits, at most 64.
     #[inline(always)]
     pub fn put_wide(&mut self, value: u64, count: usize) {
-        let overflow = value >> 1 >> (63 - self.pending_bits);
+        let overflow = value >> 1 >> (63 - self.position % 8);
         let total = self.store(value, count);
         let rest = self.pending >> (total & 56);
         self.pending = if total < 64 { rest } else { overflow };
     }
 
     #[inline(always)]
+    pub fn put_zeros(&mut self, mut count: usize) {
+        while count > 0 {
+            let part = count.min(56);
+            self.put(0, part);
+            count -= part;
+        }
+    }
+
+    #[inline(always)]
     fn store(&mut self, value: u64, count: usize) -> usize {
         debug_assert!(bit_len(value) <= count);
-        self.pending |= value << self.pending_bits;
-        if let Some(bytes) = self.out.get_mut(self.at..self.at + 8) {
+        let (at, pending_bits) = (self.written(), self.position % 8);
+        self.pending |= value << pending_bits;
+        if let Some(bytes) = self.out.get_mut(at..at + 8) {
             bytes.copy_from_slice(&self.pending.to_le_bytes());
         }
-        let total = self.pending_bits + count;
-        self.at += total / 8;
-        self.pending_bits = total % 8;
-        total
+        self.position += count;
+        pending_bits + count
     }
 
     /// The whole bytes so far.
     #[inline(always)]
     pub fn written(&self) -> usize {
-        self.at
+        self.position / 8
     }
 
     /// The length in bytes, if the stream fitted with 8 to spare.
     #[inline(always)]
     pub fn finish(mut self) -> Option<usize> {
         self.put(0, 7);
-        (self.at + 8 <= self.out.len()).then_some(self.at)
+        (self.written() + 8 <= self.out.len()).then_some(self.written())
     }
 }
 

@@ -187,7 +187,7 @@ impl Kernel for Encode<'_> {
     #[inline(always)]
     fn run<W: Word>(self, cpu: impl Cpu) -> Option<usize> {
         match self.lossy {
-            Lossy::Zfp(mode) => zfp::encode::<W>(mode, self.data, self.body, self.scratch),
+            Lossy::Zfp(mode) => zfp::encode::<W>(cpu, mode, self.data, self.body, self.scratch),
             Lossy::Sz { exponent } => sz::encode::<W>(cpu, exponent, self.data, self.body),
         }
     }

@@ -41,7 +41,25 @@ pub trait Cpu: Copy {
     fn split_planes(self, bytes: &[u8; 64], planes: &mut [u64]);
     /// The inverse of [`Self::split_planes`].
     fn join_planes(self, planes: &[u64]) -> [u8; 64];
+    /// Each 16-bit number with every one in it written twice, and how many ones it had.
+    fn double_ones(self, numbers: &[u32; 32]) -> ([u32; 32], [u32; 32]);
 }
+
+/// Each byte, with every one in it written twice.
+static DOUBLED_ONES: [u16; 256] = {
+    let mut table = [0; 256];
+    let mut byte = 1;
+    while byte < 256 {
+        let rest = table[byte / 2];
+        table[byte] = if byte % 2 == 1 {
+            rest << 2 | 3
+        } else {
+            rest << 1
+        };
+        byte += 1;
+    }
+    table
+};
 
 #[derive(Clone, Copy)]
 struct Portable;
@@ -95,6 +113,20 @@ impl Cpu for Portable {
             *eight = word.to_le_bytes();
         }
         bytes
+    }
+
+    #[inline(always)]
+    fn double_ones(self, numbers: &[u32; 32]) -> ([u32; 32], [u32; 32]) {
+        let (mut doubled, mut ones) = ([0; 32], [0; 32]);
+        for (index, &number) in numbers.iter().enumerate() {
+            if number != 0 {
+                let (low, high) = (number as u8, (number >> 8) as u8);
+                doubled[index] = u32::from(DOUBLED_ONES[usize::from(low)])
+                    | u32::from(DOUBLED_ONES[usize::from(high)]) << (8 + low.count_ones());
+                ones[index] = number.count_ones();
+            }
+        }
+        (doubled, ones)
     }
 }
 
@@ -178,6 +210,40 @@ mod avx2 {
                     }
                 }
                 transmute::<[__m256i; 2], [u8; 64]>(halves)
+            }
+        }
+
+        #[inline(always)]
+        fn double_ones(self, numbers: &[u32; 32]) -> ([u32; 32], [u32; 32]) {
+            /// For each nibble, twice over: it with its ones doubled, and how many it has.
+            const TABLES: [[u8; 32]; 2] = {
+                let (mut tables, mut index) = ([[0; 32]; 2], 0);
+                while index < 32 {
+                    tables[0][index] = super::DOUBLED_ONES[index % 16] as u8;
+                    tables[1][index] = (index % 16).count_ones() as u8;
+                    index += 1;
+                }
+                tables
+            };
+            // SAFETY: `self` shows that the CPU has AVX2, and a vector is any 32 bytes.
+            unsafe {
+                let [doubled_nibbles, nibble_ones] =
+                    transmute::<[[u8; 32]; 2], [__m256i; 2]>(TABLES);
+                let numbers = transmute::<[u32; 32], [__m256i; 4]>(*numbers);
+                let [mut doubled, mut ones] = [[_mm256_setzero_si256(); 4]; 2];
+                for index in 0..4 {
+                    for shift in [0, 4, 8, 12] {
+                        let shift = _mm256_set1_epi32(shift);
+                        let shifted = _mm256_srlv_epi32(numbers[index], shift);
+                        let nibbles = _mm256_and_si256(shifted, _mm256_set1_epi32(15));
+                        let part = _mm256_shuffle_epi8(doubled_nibbles, nibbles);
+                        let part = _mm256_sllv_epi32(part, _mm256_add_epi32(shift, ones[index]));
+                        doubled[index] = _mm256_or_si256(doubled[index], part);
+                        let count = _mm256_shuffle_epi8(nibble_ones, nibbles);
+                        ones[index] = _mm256_add_epi32(ones[index], count);
+                    }
+                }
+                transmute::<[[__m256i; 4]; 2], [[u32; 32]; 2]>([doubled, ones]).into()
             }
         }
     }

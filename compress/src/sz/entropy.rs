@@ -64,7 +64,11 @@ pub fn encode<W: Word>(cpu: impl Cpu, group: &[W; GROUP], writer: &mut Writer) {
         _ => {}
     }
     for &plane in &planes[..plain] {
-        put_plane(cpu, writer, plane, coded);
+        // Whole planes need no packing, which is slow on AMD's CPUs before Zen 3.
+        match kind {
+            ALL => writer.put_wide(plane, GROUP),
+            _ => put_plane(cpu, writer, plane, coded),
+        }
     }
     if kind == ALL || plain > 0 {
         put_plane(cpu, writer, reaching[plain], coded);
@@ -96,7 +100,10 @@ pub fn decode<W: Word>(cpu: impl Cpu, reader: &mut Reader, group: &mut [W; GROUP
     let mut planes = [0; 64];
     let planes = &mut planes[..width];
     for plane in &mut planes[..plain] {
-        *plane = take_plane(cpu, reader, coded);
+        *plane = match kind {
+            ALL => reader.take_wide(GROUP),
+            _ => take_plane(cpu, reader, coded),
+        };
     }
     if kind == ALL || plain > 0 {
         coded = take_plane(cpu, reader, coded);

@@ -8,6 +8,9 @@ use crate::word::Word;
 
 pub const LANES: usize = 32;
 
+/// For each bit of a coefficient, that plane of each block.
+pub type Planes = [[u16; LANES]; 64];
+
 /// The places of a block's coefficients, from the lowest frequency to the highest.
 const BY_FREQUENCY: [usize; BLOCK] = [0, 1, 4, 5, 2, 8, 6, 9, 3, 12, 10, 7, 13, 11, 14, 15];
 
@@ -205,16 +208,30 @@ impl<W: Word> Batch<W> {
         }
     }
 
-    /// Bit `index` of each of a block's coefficients.
+    /// For each block, bit `index` of its coefficients.
     #[inline(always)]
-    pub fn plane(&self, lane: usize, index: usize) -> u64 {
-        self.rows[index % BLOCK][lane].unsigned() >> (index / BLOCK * BLOCK) & 0xffff
+    pub fn planes(&self, index: usize) -> [u32; LANES] {
+        let shift = W::new((index / BLOCK * BLOCK) as i64);
+        let mut planes = [0; LANES];
+        for (plane, word) in planes.iter_mut().zip(&self.rows[index % BLOCK]) {
+            *plane = word.shift_down(shift).unsigned() as u32 & 0xffff;
+        }
+        planes
     }
 
+    /// Fills the rows with `planes`, and clears those for the next batch.
     #[inline(always)]
-    pub fn add_plane(&mut self, lane: usize, index: usize, plane: u64) {
-        let planes = &mut self.rows[index % BLOCK][lane];
-        *planes = *planes | W::new(plane as i64) << (index / BLOCK * BLOCK);
+    pub fn take_planes(&mut self, planes: &mut Planes) {
+        for (index, row) in self.rows.iter_mut().enumerate() {
+            for (lane, word) in row.iter_mut().enumerate() {
+                *word = W::ZERO;
+                for part in 0..W::BITS / BLOCK {
+                    let plane = W::new(planes[part * BLOCK + index][lane].into());
+                    *word = *word | plane << (part * BLOCK);
+                }
+            }
+        }
+        planes[..W::BITS].fill([0; LANES]);
     }
 
     #[inline(always)]

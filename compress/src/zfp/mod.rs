@@ -13,9 +13,11 @@ mod patches;
 mod planes;
 
 use crate::bits::{Reader, Writer, is_hopeless};
+use crate::cpu::Cpu;
 use crate::word::Word;
-use batch::{Batch, LANES};
+use batch::{Batch, LANES, Planes};
 use patches::Patches;
+use planes::Codes;
 
 /// The elements in a block.
 const BLOCK: usize = 16;
@@ -69,6 +71,7 @@ impl Mode {
 /// Encodes `data`, unless they will not shrink.
 #[inline(always)]
 pub fn encode<W: Word>(
+    cpu: impl Cpu,
     mode: Mode,
     data: &[u8],
     body: &mut [u8],
@@ -78,6 +81,7 @@ pub fn encode<W: Word>(
     let mut writer = Writer::new(rest);
     let mut patches = Patches::<W>::new(scratch);
     let mut batch = Batch::<W>::new();
+    let mut codes = Codes::new();
     let batch_bytes = LANES * BLOCK * W::BYTES;
     for (index, elements) in data.chunks(batch_bytes).enumerate() {
         let written = writer.written() + patches.bytes().len();
@@ -97,9 +101,7 @@ pub fn encode<W: Word>(
             patches.add(index * LANES, &exact, elements);
         }
         batch.transpose_bits();
-        for lane in 0..blocks {
-            encode_block(mode, &batch, lane, &mut writer);
-        }
+        encode_batch(cpu, mode, &batch, blocks, &mut codes, &mut writer);
     }
     let stream_len = writer.finish()?;
     *length = (stream_len as u32).to_le_bytes();
@@ -113,11 +115,12 @@ pub fn decode<W: Word>(mode: Mode, body: &[u8], out: &mut [u8]) -> Option<()> {
     let (length, rest) = body.split_first_chunk::<LENGTH_BYTES>()?;
     let (stream, patches) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
     let mut reader = Reader::new(stream);
+    let (mut batch, mut planes) = (Batch::<W>::new(), [[0; LANES]; 64]);
     for elements in out.chunks_mut(LANES * BLOCK * W::BYTES) {
-        let mut batch = Batch::<W>::new();
         for lane in 0..elements.len().div_ceil(BLOCK * W::BYTES) {
-            decode_block(mode, &mut reader, &mut batch, lane);
+            batch.exponents[lane] = decode_block::<W>(mode, &mut reader, &mut planes, lane);
         }
+        batch.take_planes(&mut planes);
         batch.transpose_bits();
         batch.reconstruct();
         batch.store(elements);
@@ -135,33 +138,53 @@ fn kept_planes<W: Word>(mode: Mode, biased: i32) -> usize {
     }
 }
 
+/// A block starts with a bit that says whether it keeps any planes, and if so its exponent.
 #[inline(always)]
-fn encode_block<W: Word>(mode: Mode, batch: &Batch<W>, lane: usize, writer: &mut Writer) {
-    let biased = batch.exponents[lane];
-    let kept = kept_planes::<W>(mode, biased);
-    let (head, head_bits) = match kept {
-        0 => (0, 1),
-        _ => (2 * biased as u64 + 1, 1 + W::EXPONENT_BITS),
-    };
-    writer.put(head, head_bits);
-    match mode.block_bits() {
-        None => planes::encode::<W, false>(batch, lane, kept, 0, writer),
-        Some(bits) => planes::encode::<W, true>(batch, lane, kept, bits - head_bits, writer),
-    }
+fn head_bits<W: Word>(has_planes: bool) -> usize {
+    1 + usize::from(has_planes) * W::EXPONENT_BITS
 }
 
 #[inline(always)]
-fn decode_block<W: Word>(mode: Mode, reader: &mut Reader, batch: &mut Batch<W>, lane: usize) {
-    let (mut kept, mut head_bits) = (0, 1);
-    if reader.take(1) == 1 {
-        batch.exponents[lane] = reader.take(W::EXPONENT_BITS) as i32;
-        kept = kept_planes::<W>(mode, batch.exponents[lane]);
-        head_bits += W::EXPONENT_BITS;
+fn encode_batch<W: Word>(
+    cpu: impl Cpu,
+    mode: Mode,
+    batch: &Batch<W>,
+    blocks: usize,
+    codes: &mut Codes,
+    writer: &mut Writer,
+) {
+    let block_bits = mode.block_bits().unwrap_or(u32::MAX as usize);
+    let (mut kept, mut room) = ([0; LANES], [0; LANES]);
+    for lane in 0..LANES {
+        kept[lane] = kept_planes::<W>(mode, batch.exponents[lane]) as u32;
+        room[lane] = block_bits as u32 - head_bits::<W>(kept[lane] > 0) as u32;
     }
+    codes.encode(cpu, batch, &kept, &mut room);
+    for lane in 0..blocks.min(LANES) {
+        let has_planes = kept[lane] > 0;
+        let head = (2 * batch.exponents[lane] as u64 + 1) * u64::from(has_planes);
+        writer.put(head, head_bits::<W>(has_planes));
+        if has_planes {
+            codes.write(lane, writer);
+        }
+        if mode.block_bits().is_some() {
+            writer.put_zeros(room[lane] as usize);
+        }
+    }
+}
+
+/// Returns the block's biased exponent.
+#[inline(always)]
+fn decode_block<W: Word>(mode: Mode, reader: &mut Reader, planes: &mut Planes, lane: usize) -> i32 {
+    let has_planes = reader.peek() & 1 == 1;
+    let head_bits = head_bits::<W>(has_planes);
+    let biased = (reader.take(head_bits) >> 1) as i32;
+    let kept = kept_planes::<W>(mode, biased);
     match mode.block_bits() {
-        None => planes::decode::<W, false>(reader, kept, 0, batch, lane),
-        Some(bits) => planes::decode::<W, true>(reader, kept, bits - head_bits, batch, lane),
+        None => planes::decode::<W, false>(reader, kept, 0, planes, lane),
+        Some(bits) => planes::decode::<W, true>(reader, kept, bits - head_bits, planes, lane),
     }
+    biased
 }
 
 /// Whether a block is within the accuracy `T`, whatever its elements.

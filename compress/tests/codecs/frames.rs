@@ -39,9 +39,13 @@ fn frames_of_version_1_are_still_written_and_read() {
         };
         let setting: Compression = setting.parse().unwrap();
         let element = REALS[usize::from(element == "double")];
-        let frame = encode(setting, element, &bytes(element, field.clone()));
-        let written: String = frame.iter().map(|byte| format!("{byte:02x}")).collect();
-        assert_eq!(written, hex, "{setting} {element:?}");
+        let byte = |at: usize| u8::from_str_radix(&hex[at..at + 2], 16).unwrap();
+        let frame: Vec<u8> = (0..hex.len()).step_by(2).map(byte).collect();
+        // Another version of the LZ4 encoder may find other matches, in the same format.
+        if setting.is_lossy() {
+            let written = encode(setting, element, &bytes(element, field.clone()));
+            assert_eq!(written, frame, "{setting} {element:?}");
+        }
         for (sent, got) in field.iter().zip(values(element, &decode(setting, &frame))) {
             assert!(
                 *sent == got || (sent - got).abs() <= 0.1,
