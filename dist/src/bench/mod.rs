@@ -17,7 +17,7 @@ use crate::error::{Error, Result, print};
 use crate::{payload, tree};
 use workshop::Workshop;
 
-const JOBS: &[Benchmark] = &[];
+const JOBS: &[Benchmark] = &[muster_bench_sparse::SPMV, muster_bench_sparse::SPGEMM];
 
 struct Results {
     text: String,

@@ -20,7 +20,7 @@ const COLOURS: [&str; 7] = [
     "#333333", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
 ];
 /// So that a line does not hide another on the same points.
-const DASHES: [&str; 4] = ["none", "7 4", "2 3", "10 3 2 3"];
+const DASHES: [&str; 7] = ["none", "7 4", "2 3", "10 3 2 3", "4 9", "3 6", "1 5"];
 
 /// A grid of plots with one legend: series of the same name look the same.
 pub struct Figure {
