@@ -1,4 +1,6 @@
 //! What an ELF file asks of the loader. Only 64-bit files for this machine are read.
+//!
+//! Every job pays for this, so it reads no more than the loader does: no sections, and no symbols.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -6,23 +8,20 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-const MAGIC_AND_CLASS: &[u8] = b"\x7fELF\x02";
+use elf::abi::{self, DT_NEEDED, DT_NULL, DT_RPATH, DT_RUNPATH, DT_STRTAB};
+use elf::dynamic::DynamicTable;
+use elf::endian::NativeEndian;
+use elf::file::{Class, FileHeader, parse_ident};
+use elf::segment::{Elf64_Phdr, ProgramHeader, SegmentTable};
+
 const MACHINE: u16 = match cfg!(target_arch = "aarch64") {
-    true => libc::EM_AARCH64,
-    false => libc::EM_X86_64,
+    true => abi::EM_AARCH64,
+    false => abi::EM_X86_64,
 };
 
 const HEADER_BYTES: usize = 64;
-const SEGMENT_BYTES: usize = 56;
-const TAG_BYTES: usize = 16;
 /// Bounds what a damaged file can make us read.
 const MOST_BYTES: usize = 64 << 10;
-
-const DT_NULL: u64 = 0;
-const DT_NEEDED: u64 = 1;
-const DT_STRTAB: u64 = 5;
-const DT_RPATH: u64 = 15;
-const DT_RUNPATH: u64 = 29;
 
 #[derive(Debug, Default)]
 pub(super) struct Elf {
@@ -33,34 +32,26 @@ pub(super) struct Elf {
     pub runpath: Option<OsString>,
 }
 
-struct Segment {
-    kind: u32,
-    offset: u64,
-    address: u64,
-    length: u64,
-}
-
 impl Elf {
     pub fn read(path: &Path) -> Option<Self> {
         let file = File::open(path).ok()?;
         let segments = segments(&file)?;
-        let of_kind = |kind| segments.iter().find(|segment| segment.kind == kind);
+        let of_kind = |kind| segments.iter().find(|segment| segment.p_type == kind);
         let mut elf = Self::default();
-        if let Some(segment) = of_kind(libc::PT_INTERP) {
-            elf.interpreter = Some(string(&file, segment.offset)?.into());
+        if let Some(segment) = of_kind(abi::PT_INTERP) {
+            elf.interpreter = Some(string(&file, segment.p_offset)?.into());
         }
-        let Some(dynamic) = of_kind(libc::PT_DYNAMIC) else {
+        let Some(dynamic) = of_kind(abi::PT_DYNAMIC) else {
             return Some(elf);
         };
-        let tags = bytes(&file, dynamic.offset, dynamic.length as usize)?;
-        let tags = tags.chunks_exact(TAG_BYTES);
-        let tags = tags.map(|tag| (word(tag, 0), word(tag, 8)));
-        let tags = tags.take_while(|&(tag, _)| tag != DT_NULL);
-        let (_, address) = tags.clone().find(|&(tag, _)| tag == DT_STRTAB)?;
-        let strings = segments.iter().find_map(|it| it.offset_of(address))?;
-        for (tag, value) in tags {
-            let text = || string(&file, strings.checked_add(value)?);
-            match tag {
+        let tags = bytes(&file, dynamic.p_offset, dynamic.p_filesz as usize)?;
+        let tags = DynamicTable::new(NativeEndian, Class::ELF64, &tags);
+        let tags = || tags.iter().take_while(|tag| tag.d_tag != DT_NULL);
+        let address = tags().find(|tag| tag.d_tag == DT_STRTAB)?.d_ptr();
+        let strings = segments.iter().find_map(|it| offset_of(address, it))?;
+        for tag in tags() {
+            let text = || string(&file, strings.checked_add(tag.d_val())?);
+            match tag.d_tag {
                 DT_NEEDED => elf.needed.push(text()?),
                 DT_RPATH => elf.rpath = Some(text()?),
                 DT_RUNPATH => elf.runpath = Some(text()?),
@@ -71,37 +62,23 @@ impl Elf {
     }
 }
 
-impl Segment {
-    fn offset_of(&self, address: u64) -> Option<u64> {
-        let within = address.checked_sub(self.address)?;
-        let holds = self.kind == libc::PT_LOAD && within < self.length;
-        self.offset.checked_add(within).filter(|_| holds)
-    }
+fn offset_of(address: u64, segment: &ProgramHeader) -> Option<u64> {
+    let within = address.checked_sub(segment.p_vaddr)?;
+    let holds = segment.p_type == abi::PT_LOAD && within < segment.p_filesz;
+    segment.p_offset.checked_add(within).filter(|_| holds)
 }
 
-fn segments(file: &File) -> Option<Vec<Segment>> {
+fn segments(file: &File) -> Option<Vec<ProgramHeader>> {
     let header = bytes(file, 0, HEADER_BYTES)?;
-    let half = |at| u16::from_ne_bytes(field(&header, at));
-    if !header.starts_with(MAGIC_AND_CLASS) || half(18) != MACHINE {
+    let (ident, tail) = header.split_at(abi::EI_NIDENT);
+    let header = FileHeader::<NativeEndian>::parse_tail(parse_ident(ident).ok()?, tail).ok()?;
+    if (header.class, header.e_machine) != (Class::ELF64, MACHINE) {
         return None;
     }
-    let length = usize::from(half(56)) * SEGMENT_BYTES;
-    let table = bytes(file, word(&header, 32), length)?;
-    let segments = table.chunks_exact(SEGMENT_BYTES).map(|entry| Segment {
-        kind: u32::from_ne_bytes(field(entry, 0)),
-        offset: word(entry, 8),
-        address: word(entry, 16),
-        length: word(entry, 32),
-    });
-    Some(segments.collect())
-}
-
-fn field<const N: usize>(record: &[u8], at: usize) -> [u8; N] {
-    *(record[at..].first_chunk()).expect("a field lies within its record")
-}
-
-fn word(record: &[u8], at: usize) -> u64 {
-    u64::from_ne_bytes(field(record, at))
+    let length = usize::from(header.e_phnum) * size_of::<Elf64_Phdr>();
+    let table = bytes(file, header.e_phoff, length)?;
+    let table = SegmentTable::new(NativeEndian, Class::ELF64, &table);
+    Some(table.iter().collect())
 }
 
 fn bytes(file: &File, offset: u64, length: usize) -> Option<Vec<u8>> {

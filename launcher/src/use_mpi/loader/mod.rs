@@ -14,10 +14,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
+use self::elf::Elf;
 use super::names::{Abi, is_runtime};
 use crate::job::Variables;
 use cache::Cache;
-use elf::Elf;
 
 /// Where a loader looks last, on one distribution or another.
 const SYSTEM_DIRECTORIES: [&str; 4] = ["/lib64", "/usr/lib64", "/lib", "/usr/lib"];
