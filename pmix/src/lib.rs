@@ -7,6 +7,7 @@
 mod client;
 mod info;
 mod library;
+mod mapped;
 mod process;
 mod status;
 pub mod sys;
@@ -15,6 +16,7 @@ mod value;
 pub use client::{Ancestor, Client, ConnectError, Pending};
 pub use info::{Infos, read_infos};
 pub use library::{Library, LoadError, SONAME};
+pub use mapped::{FILE_NAME, Mapped};
 pub use process::Proc;
 pub use status::Status;
 pub use value::{OwnedValue, Value};

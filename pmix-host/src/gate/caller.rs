@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{env, fs};
 
-use muster_pmix::SONAME;
+use muster_pmix::{FILE_NAME, Mapped, SONAME};
 
 use crate::is_of_one_job;
 use crate::variables::{SECURITY, STORE};
@@ -15,12 +15,12 @@ use crate::variables::{SECURITY, STORE};
 const DEPENDENCIES: [&str; 3] = ["libevent", "libhwloc", "libopen-pal"];
 
 /// Open MPI 4 has a whole PMIx 3 in the second, unless it was built with another.
-const LIBRARIES: [&str; 2] = ["libpmix.so", "mca_pmix_pmix3x.so"];
+const LIBRARIES: [&str; 2] = [FILE_NAME, "mca_pmix_pmix3x.so"];
 
 /// A process of the job on this machine.
 pub(super) struct Caller {
     environment: BTreeMap<OsString, OsString>,
-    mapped: Vec<PathBuf>,
+    mapped: Mapped,
 }
 
 impl Caller {
@@ -28,17 +28,17 @@ impl Caller {
     pub fn find(namespace: &str) -> Self {
         let mut found = Self {
             environment: env::vars_os().collect(),
-            mapped: Vec::new(),
+            mapped: Mapped::default(),
         };
         let mark = format!("PMIX_NAMESPACE={namespace}");
         let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
-        for process in processes.map(|entry| entry.path()) {
-            let environment = fs::read(process.join("environ")).unwrap_or_default();
+        for pid in processes.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
+            let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
             let entries = || environment.split(|&byte| byte == 0);
             if entries().any(|entry| entry == mark.as_bytes()) {
                 found = Self {
                     environment: entries().filter_map(name_and_value).collect(),
-                    mapped: mapped_files(&fs::read(process.join("maps")).unwrap_or_default()),
+                    mapped: Mapped::by(pid),
                 };
                 if found.own_library().is_some() {
                     break;
@@ -52,15 +52,8 @@ impl Caller {
         self.environment.get(OsStr::new(name))
     }
 
-    /// A rank in a container may have one that is not there for others.
-    fn file(&self, start: &str) -> Option<&Path> {
-        let is_named = |name: &OsStr| name.as_bytes().starts_with(start.as_bytes());
-        let mut files = self.mapped.iter().map(PathBuf::as_path);
-        files.find(|path| path.file_name().is_some_and(is_named) && path.exists())
-    }
-
     fn own_library(&self) -> Option<&Path> {
-        LIBRARIES.iter().find_map(|name| self.file(name))
+        LIBRARIES.iter().find_map(|name| self.mapped.file(name))
     }
 
     pub fn library(&self) -> &Path {
@@ -69,7 +62,7 @@ impl Caller {
 
     pub fn into_server_environment(self) -> BTreeMap<OsString, OsString> {
         let own = self.variable("LD_LIBRARY_PATH").into_iter();
-        let found = DEPENDENCIES.iter().filter_map(|it| self.file(it)?.parent());
+        let found = (DEPENDENCIES.iter()).filter_map(|it| self.mapped.file(it)?.parent());
         let places = own.flat_map(env::split_paths).chain(found.map(Into::into));
         let places = env::join_paths(places);
         let mut environment = self.environment;
@@ -86,12 +79,4 @@ impl Caller {
 fn name_and_value(entry: &[u8]) -> Option<(OsString, OsString)> {
     let mut parts = entry.splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
     Some((parts.next()?.into(), parts.next()?.into()))
-}
-
-fn mapped_files(maps: &[u8]) -> Vec<PathBuf> {
-    let path = |line: &[u8]| {
-        let start = line.iter().position(|&byte| byte == b'/')?;
-        Some(OsStr::from_bytes(&line[start..]).into())
-    };
-    maps.split(|&byte| byte == b'\n').filter_map(path).collect()
 }
