@@ -34,15 +34,12 @@ fn from_word(word: &str) -> Value {
 
 /// Says whether the name was free.
 pub(super) fn post(client: &Client, name: &str, word: &str) -> Result<bool> {
-    for (name, piece) in pieces::split(name, word) {
-        match client.publish_name(&name, &piece) {
-            Err(Error::Refused { reason, .. }) if reason.starts_with("already") => {
-                return Ok(false);
-            }
-            outcome => outcome?,
-        }
-    }
-    Ok(true)
+    let publish = |name: &str, piece: &str| match client.publish_name(name, piece) {
+        Err(Error::Refused { reason, .. }) if reason.starts_with("already") => Ok(false),
+        outcome => outcome.map(|()| true),
+    };
+    let unpublish = |name: &str| client.unpublish_name(name);
+    Ok(pieces::claim(name, word, publish, unpublish)?)
 }
 
 pub(super) fn read(client: &Client, name: &str) -> Result<Option<String>> {

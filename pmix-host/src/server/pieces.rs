@@ -30,6 +30,23 @@ pub(super) fn split(key: &str, word: &str) -> impl Iterator<Item = (String, Stri
     })
 }
 
+/// Publishes all pieces or none, and says which. `publish` says whether a key was free. A piece that
+/// stayed behind would turn away every later try.
+pub(super) fn claim<E>(
+    key: &str,
+    word: &str,
+    publish: impl Fn(&str, &str) -> Result<bool, E>,
+    unpublish: impl Fn(&str) -> Result<(), E>,
+) -> Result<bool, E> {
+    for (count, (part, piece)) in split(key, word).enumerate() {
+        if !publish(&part, &piece)? {
+            let mut published = split(key, word).take(count);
+            return (published.try_for_each(|(part, _)| unpublish(&part))).map(|()| false);
+        }
+    }
+    Ok(true)
+}
+
 pub(super) fn join(
     key: &str,
     mut get: impl FnMut(&str) -> muster_pmi_client::Result<Option<String>>,
@@ -58,9 +75,24 @@ pub(super) fn decode(word: &str) -> Result<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeMap;
+    use std::cell::RefCell;
+    use std::collections::{BTreeMap, BTreeSet};
 
     use super::*;
+
+    #[test]
+    fn a_long_word_gets_its_key_once_a_shorter_one_has_gone() {
+        let taken = RefCell::new(BTreeSet::from([String::from("key")]));
+        let try_to_claim = || {
+            let publish = |key: &str, _: &str| Ok(taken.borrow_mut().insert(key.into()));
+            let unpublish = |key: &str| taken.borrow_mut().remove(key).then_some(()).ok_or(());
+            claim("key", &"a".repeat(3 * PIECE_BYTES), publish, unpublish)
+        };
+        assert_eq!(try_to_claim(), Ok(false));
+        assert!(taken.borrow_mut().remove("key"));
+        assert_eq!(try_to_claim(), Ok(true));
+        assert_eq!(taken.borrow().len(), 3);
+    }
 
     #[test]
     fn bytes_of_any_length_come_back_from_values_that_pmi_takes() {
