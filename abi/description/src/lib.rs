@@ -30,7 +30,7 @@ pub use inspect::inspect;
 pub use model::{
     Constant, Conversion, Description, Handle, Library, Representation, Status, Value,
 };
-pub use ready_made::{READY_MADE, RELEASES, ready_made};
+pub use ready_made::{FAMILIES, READY_MADE, RELEASES, ready_made};
 
 /// The description that a user means by a ready-made name, a TOML file or an `mpicc`.
 pub fn resolve(given: &OsStr) -> Result<Description, Error> {

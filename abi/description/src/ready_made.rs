@@ -2,12 +2,15 @@
 
 use crate::{Description, standard};
 
+/// The ready-made descriptions that stand for every release of an ABI.
+pub const FAMILIES: [&str; 3] = ["standard", "mpich", "openmpi"];
+
 macro_rules! releases {
     ($($name:literal),*) => {
         /// The ready-made descriptions of single releases, each named after its peer.
         pub const RELEASES: &[&str] = &[$($name),*];
         /// Every name that [`ready_made`] knows.
-        pub const READY_MADE: &[&str] = &["standard", "mpich", "openmpi", $($name),*];
+        pub const READY_MADE: &[&str] = &[FAMILIES[0], FAMILIES[1], FAMILIES[2], $($name),*];
         const TEXTS: &[&str] = &[$(include_str!(concat!("../data/", $name, ".toml"))),*];
     };
 }

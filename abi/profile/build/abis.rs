@@ -1,8 +1,6 @@
 //! What the library must know of each ABI, from the descriptions that the adapters are made of.
 
-use muster_abi_description::{Description, Representation, Value, ready_made};
-
-const FAMILIES: [&str; 3] = ["standard", "mpich", "openmpi"];
+use muster_abi_description::{Description, FAMILIES, Representation, Value, ready_made};
 
 /// The C array `abis`, and the size of the largest status in whole words.
 pub fn definitions() -> (String, usize) {
