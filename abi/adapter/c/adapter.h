@@ -119,6 +119,7 @@ int peer_count(MPI_Comm);
 enum side { INCOMING, OUTGOING };
 int neighbour_count(MPI_Comm, enum side);
 bool is_root(MPI_Comm, int root);
+bool is_in_roots_group(int root);
 void string_out(char *text, size_t room, const char *from_target, int *length);
 
 /* These declare `name_to`, room for the converted elements of the array `name`. */

@@ -108,6 +108,12 @@ bool is_root(MPI_Comm comm, int root)
     return rank == root;
 }
 
+/* Between two groups, that of the root has no blocks of its own. */
+bool is_in_roots_group(int root)
+{
+    return root == MPI_ROOT || root == MPI_PROC_NULL;
+}
+
 int neighbour_count(MPI_Comm comm, enum side side)
 {
     int topology = INVALID, rank = 0, counts[2] = {0, 0}, is_weighted;

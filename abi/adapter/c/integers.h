@@ -45,10 +45,15 @@ EACH_NAMED_MEANING(NAMED_CONVERSIONS)
     }
 EACH_SET_OF_BITS(BIT_CONVERSIONS)
 
+INLINE bool fits_int(int64_t value)
+{
+    return value == (int)value;
+}
+
 /* A large count, for a target that has only the plain form of the call. */
 INLINE int narrow_in(int64_t value, const struct refusal **refusal)
 {
-    if (value != (int)value)
+    if (!fits_int(value))
         *refusal = &is_too_large;
     return value;
 }

@@ -34,6 +34,7 @@ pub(super) fn convert(
                 let value = Value {
                     parameter,
                     conversion,
+                    is_ignored: special::is_ignored(function, parameter),
                     to_type: other.meaning.c_type.replace("MPI_", "TO_"),
                 };
                 match parameter.is_array() {
@@ -69,14 +70,18 @@ fn conversion(
 struct Value<'a> {
     parameter: &'a Parameter,
     conversion: &'static str,
+    is_ignored: Option<&'static str>,
     to_type: String,
 }
 
 impl Value<'_> {
     fn inward(&self, value: &str) -> String {
-        match self.conversion {
-            "narrow" => format!("narrow_in({value}, &refusal)"),
-            conversion => format!("{conversion}_in({value})"),
+        match (self.conversion, self.is_ignored) {
+            ("narrow", None) => format!("narrow_in({value}, &refusal)"),
+            ("narrow", Some(condition)) => {
+                format!("!fits_int({value}) && ({condition}) ? 0 : narrow_in({value}, &refusal)")
+            }
+            (conversion, _) => format!("{conversion}_in({value})"),
         }
     }
 

@@ -125,6 +125,24 @@ fn attaches_buffer(base: &str) -> bool {
     base == "Buffer_attach" || base.ends_with("_attach_buffer")
 }
 
+/// The condition under which the standard lets a count be garbage, if there is one.
+pub(super) fn is_ignored(function: &Function, parameter: &Parameter) -> Option<&'static str> {
+    let has_root = function.parameter("root").is_some();
+    let is_collective = function.chapter == "Collective communication";
+    let scatters = function.base.to_lowercase().contains("scatter");
+    Some(match (parameter.name, has_root) {
+        ("origin_count", _) if function.parameter("result_count").is_some() => "op == MPI_NO_OP",
+        _ if !is_collective => return None,
+        ("sendcount", false) => "sendbuf == MPI_IN_PLACE",
+        ("sendcount", true) if scatters => "!is_root(comm, root)",
+        ("sendcount", true) => "sendbuf == MPI_IN_PLACE || is_in_roots_group(root)",
+        ("recvcount", true) if scatters => "recvbuf == MPI_IN_PLACE || is_in_roots_group(root)",
+        ("recvcount", true) => "!is_root(comm, root)",
+        ("count", true) => "root == MPI_PROC_NULL",
+        _ => return None,
+    })
+}
+
 /// How many elements of an array may be read: none, where the standard lets it be garbage.
 pub(super) fn length(function: &Function, parameter: &Parameter) -> String {
     let name = parameter.name;

@@ -88,6 +88,57 @@ static void add_large(void *in, void *inout, MPI_Count *count, MPI_Datatype *dat
     *(int *)inout += *(int *)in;
 }
 
+/* No int holds it, so a target without large counts must not be given it. */
+#define GARBAGE_COUNT (((MPI_Count)1 << 40) + 1)
+
+static void ignored_counts(void)
+{
+    MPI_Count at_root = rank ? GARBAGE_COUNT : 1, elsewhere = rank ? 1 : GARBAGE_COUNT;
+    MPI_Request request;
+    MPI_Win window;
+    int all[MAX_RANKS] = {0}, mine = rank, *shared;
+    void *own = rank ? &mine : MPI_IN_PLACE;
+    OK(MPI_Gather_c(own, elsewhere, MPI_INT, all, at_root, MPI_INT, 0, MPI_COMM_WORLD));
+    CHECK(rank || all[1] == 1);
+    all[1] = 7;
+    OK(MPI_Iscatter_c(all, at_root, MPI_INT, own, elsewhere, MPI_INT, 0, MPI_COMM_WORLD, &request));
+    OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    CHECK(rank != 1 || mine == 7);
+    all[rank] = 10 + rank;
+    OK(MPI_Allgather_c(MPI_IN_PLACE, GARBAGE_COUNT, MPI_INT, all, 1, MPI_INT, MPI_COMM_WORLD));
+    EQUAL(all[next], 10 + next);
+    OK(MPI_Alltoall_c(MPI_IN_PLACE, GARBAGE_COUNT, MPI_INT, all, 1, MPI_INT, MPI_COMM_WORLD));
+    EQUAL(all[next], 10 + rank);
+
+    OK(MPI_Win_allocate(sizeof(int), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &shared, &window));
+    *shared = 20 + rank;
+    OK(MPI_Win_fence(0, window));
+    OK(MPI_Get_accumulate_c(NULL, GARBAGE_COUNT, MPI_INT, &mine, 1, MPI_INT, next, 0, 1, MPI_INT,
+                            MPI_NO_OP, window));
+    OK(MPI_Win_fence(0, window));
+    EQUAL(mine, 20 + next);
+    OK(MPI_Win_free(&window));
+}
+
+/* Rank 0 is the root, and the odd ranks are the other group. */
+static void ignored_counts_between_groups(void)
+{
+    MPI_Comm half, inter;
+    MPI_Count at_root = rank ? GARBAGE_COUNT : 1, at_leaves = rank % 2 ? 1 : GARBAGE_COUNT;
+    int all[MAX_RANKS] = {0}, mine = rank, root = rank % 2 ? 0 : rank ? MPI_PROC_NULL : MPI_ROOT;
+    OK(MPI_Comm_split(MPI_COMM_WORLD, rank % 2, 0, &half));
+    OK(MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - rank % 2, 5, &inter));
+    OK(MPI_Gather_c(&mine, at_leaves, MPI_INT, all, at_root, MPI_INT, root, inter));
+    CHECK(rank || all[0] == 1);
+    all[0] = 7;
+    OK(MPI_Scatter_c(all, at_root, MPI_INT, &mine, at_leaves, MPI_INT, root, inter));
+    CHECK(rank != 1 || mine == 7);
+    OK(MPI_Bcast_c(&mine, root == MPI_PROC_NULL ? GARBAGE_COUNT : 1, MPI_INT, root, inter));
+    CHECK(rank != 1 || mine == 0);
+    OK(MPI_Comm_free(&inter));
+    OK(MPI_Comm_free(&half));
+}
+
 /* These work even where the target has only the plain forms. */
 static void large_forms(void)
 {
@@ -133,5 +184,7 @@ void collectives(void)
     between_groups();
 #if MPI_VERSION >= 4
     large_forms();
+    ignored_counts();
+    ignored_counts_between_groups();
 #endif
 }
