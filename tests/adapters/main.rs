@@ -11,6 +11,7 @@ mod mpis;
 mod pairings;
 mod profiler;
 mod store;
+mod through_ssh;
 
 use std::process::ExitCode;
 
@@ -27,6 +28,7 @@ fn main() -> ExitCode {
     trials.extend(auto::trials());
     trials.extend(imposed::trials());
     trials.extend(store::trials());
+    trials.extend(through_ssh::trials());
     trials.extend(fortran::trials());
     trials.extend(profiler::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

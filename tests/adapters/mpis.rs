@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::Duration;
 
-use support::{Job, binary, build_directory, direct, peer, repository};
+use support::{Job, binary, build_directory, direct, peer, peer_variables, repository};
 
 pub struct Mpi {
     /// That of a peer, or `muster`.
@@ -36,11 +36,13 @@ pub static OPEN_MPI_5: Mpi = mpi("openmpi-5", "Open MPI", true);
 pub static INTEL_MPI: Mpi = mpi("intel-mpi", "Intel(R) MPI", false);
 
 /// These keep the other MPIs off the network, and have their wrappers use the system's compilers.
-const VARIABLES: [(&str, &str); 9] = [
+const VARIABLES: [(&str, &str); 10] = [
     ("UCX_TLS", "self,sm"),
     ("OMPI_MCA_pml", "ob1"),
-    ("OMPI_MCA_btl", "self,sm,tcp"),
+    // Open MPI 5 takes it for its `sm`.
+    ("OMPI_MCA_btl", "self,vader,tcp"),
     ("OMPI_MCA_btl_tcp_if_include", "lo"),
+    ("FI_PROVIDER", "tcp"),
     ("FI_TCP_IFACE", "lo"),
     ("MPICH_CC", "cc"),
     ("MPICH_FC", "gfortran"),
@@ -88,8 +90,18 @@ impl Mpi {
     pub fn imposed(&self) -> Job {
         match self.name == MUSTER.name {
             true => mpiexec().args(["--use-mpi", "muster"]),
-            false => mpiexec().arg("--use-mpi").arg(self.wrapper("mpicc")),
+            false => (self.with_modules(mpiexec()).arg("--use-mpi")).arg(self.wrapper("mpicc")),
         }
+    }
+
+    /// Sets what a site's module would, for the MPIs that do not find their own parts.
+    pub fn with_modules(&self, job: Job) -> Job {
+        let job = match self.name {
+            "openmpi-4" => job.with(|command| command.envs(peer_variables(self.name))),
+            "intel-mpi" => job.env("I_MPI_ROOT", self.prefix()),
+            _ => return job,
+        };
+        job.env("LD_LIBRARY_PATH", self.prefix().join("lib"))
     }
 
     pub fn compiler(&self, wrapper: &str) -> Job {

@@ -3,7 +3,7 @@
 use libtest_mimic::Trial;
 use support::{Scratch, has_gfortran, is_ci};
 
-use crate::mpis::{MPICH_4, MPICH_5, MUSTER, Mpi, OPEN_MPI_4, OPEN_MPI_5};
+use crate::mpis::{INTEL_MPI, MPICH_4, MPICH_5, MUSTER, Mpi, OPEN_MPI_4, OPEN_MPI_5};
 use crate::{TWO_NODES, assert_ran_on, trial};
 
 static BINARIES: [&Mpi; 5] = [&MUSTER, &MPICH_4, &OPEN_MPI_4, &MPICH_5, &OPEN_MPI_5];
@@ -45,6 +45,11 @@ pub fn trials() -> Vec<Trial> {
                 }));
             }
         }
+    }
+    for library in [&INTEL_MPI, &OPEN_MPI_4] {
+        let name = format!("pairings::muster_on_{}_c", library.name).replace('-', "_");
+        let test = move || passes(&MUSTER, library, "traps");
+        trials.push(trial(name, &[library], test));
     }
     trials
 }

@@ -25,6 +25,7 @@ int main(int argc, char **argv) {
     const char *name = strstr(version, "Muster")     ? "Muster"
                        : strstr(version, "Open MPI") ? "Open MPI"
                        : strstr(version, "MPICH")    ? "MPICH"
+                       : strstr(version, "Intel")    ? "Intel(R) MPI"
                                                      : version;
     printf("%d of %d on %s\n", rank, met, name);
     MPI_Finalize();
