@@ -41,7 +41,7 @@ pub use job_map::{Beomap, Need, Reservation, Unmet, Wish, beomap};
 #[doc(hidden)]
 pub use sys::Lifeline;
 #[doc(hidden)]
-pub use use_mpi::{C_ONLY, GUIDE_PATH, SUPPLY_FLAG};
+pub use use_mpi::{ADAPTER_RECORD, C_ONLY, GUIDE_PATH, SUPPLY_FLAG};
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};

@@ -3,17 +3,17 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::net::TcpListener;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
+use std::time::Instant;
 
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use serde::{Deserialize, Serialize};
 
-use crate::{FLAG, Reports};
+use crate::{FLAG, Lobby, Reports};
 
 /// The PMIx name of a job. Any user can connect to the port, and only the secret keeps them out.
 ///
@@ -44,8 +44,18 @@ pub struct Brief {
     pub directory: Option<OsString>,
     /// The libpmix that the user has chosen.
     pub library: Option<OsString>,
-    /// The inherited port, and a PMI socket for each rank here. [`start`] fills it in.
-    pub descriptors: Vec<RawFd>,
+    /// [`start`] fills it in.
+    pub inheritance: Inheritance,
+}
+
+/// The descriptors that the launcher leaves open for the gate.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Inheritance {
+    port: RawFd,
+    /// The callers in the lobby, and what each has said.
+    calls: Vec<(RawFd, Vec<u8>)>,
+    /// A PMI socket for each rank here, which the server inherits in turn.
+    lines: Vec<RawFd>,
 }
 
 impl Shape {
@@ -72,26 +82,51 @@ impl Brief {
         postcard::from_bytes(&bytes).map_err(io::Error::other)
     }
 
-    /// Call it once.
-    pub(crate) fn take_descriptors(&self) -> impl Iterator<Item = OwnedFd> {
-        // SAFETY: the launcher has left these open for this process, where nothing else owns them.
-        (self.descriptors.iter()).map(|&number| unsafe { OwnedFd::from_raw_fd(number) })
+    /// For the gate, once.
+    pub(crate) fn take_lobby(&self) -> io::Result<Lobby> {
+        let take = |number| {
+            // SAFETY: the launcher has left it open for this process, where nothing else owns it.
+            let file = unsafe { OwnedFd::from_raw_fd(number) };
+            fcntl(&file, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC)).map(|_| file)
+        };
+        let mut lobby = Lobby::of(take(self.inheritance.port)?.into(), &self.namespace);
+        for (number, said) in &self.inheritance.calls {
+            lobby.seat(take(*number)?.into(), said.clone(), Instant::now());
+        }
+        Ok(lobby)
+    }
+
+    /// For the server, once.
+    pub(crate) fn take_lines(&self) -> impl Iterator<Item = OwnedFd> {
+        // SAFETY: the gate has left these open for this process, where nothing else owns them.
+        (self.inheritance.lines.iter()).map(|&number| unsafe { OwnedFd::from_raw_fd(number) })
     }
 }
 
-/// Starts the gate, with a PMI socket for each of the node's ranks in ascending order. The caller
-/// must have one thread, and reap the process.
-pub fn start(mut brief: Brief, port: &TcpListener, sockets: Vec<OwnedFd>) -> io::Result<Reports> {
-    let port = OwnedFd::from(port.try_clone()?);
-    for descriptor in [&port].into_iter().chain(&sockets) {
-        fcntl(descriptor, FcntlArg::F_SETFD(FdFlag::empty()))?;
-        brief.descriptors.push(descriptor.as_raw_fd());
+/// Starts the gate, with a PMI socket for each of the node's ranks in ascending order. It takes over
+/// the lobby's calls. The caller must have one thread, and reap the process.
+pub fn start(mut brief: Brief, lobby: &mut Lobby, lines: Vec<OwnedFd>) -> io::Result<Reports> {
+    let mut bequest = Vec::new();
+    let mut bequeath = |file: OwnedFd| {
+        fcntl(&file, FcntlArg::F_SETFD(FdFlag::empty()))?;
+        let number = file.as_raw_fd();
+        bequest.push(file);
+        io::Result::Ok(number)
+    };
+    let inheritance = &mut brief.inheritance;
+    inheritance.port = bequeath(lobby.port.try_clone()?.into())?;
+    for call in &lobby.calls {
+        let number = bequeath(call.socket.try_clone()?.into())?;
+        inheritance.calls.push((number, call.said.clone()));
     }
+    inheritance.lines = lines.into_iter().map(bequeath).collect::<Result<_, _>>()?;
     let mut input = File::from(memfd_create("pmix", MFdFlags::MFD_CLOEXEC)?);
     input.write_all(&postcard::to_allocvec(&brief).map_err(io::Error::other)?)?;
     let mut command = own_command();
     command.stdin(input).process_group(0);
-    Ok(start_reporter(command)?.1)
+    let (_, reports) = start_reporter(command)?;
+    lobby.calls.clear();
+    Ok(reports)
 }
 
 pub(crate) fn own_command() -> Command {

@@ -4,10 +4,10 @@
 //! rank --TCP--> gate --TCP--> server (libpmix) --PMI, a socket per rank--> launcher
 //! ```
 //!
-//! 1. The launcher listens on a loopback port, and names it to every rank in [`variables`].
-//! 2. If anything connects, it [`start`]s the `gate`, a process that takes the port over.
-//! 3. At the first rank's call the gate finds out which libpmix that rank has loaded, and starts the
-//!    `server` with it. From then on it passes bytes back and forth.
+//! 1. The launcher opens a [`Lobby`] on a loopback port, and names it to every rank in [`variables`].
+//! 2. If a caller names the job, it [`start`]s the `gate`, a process that takes the port over.
+//! 3. The gate finds out which libpmix that rank has loaded, and starts the `server` with it.
+//!    From then on it passes bytes back and forth.
 //! 4. The server speaks PMI in each rank's name, so the launcher sees an MPI job like any other.
 //!
 //! A rank whose call is turned away runs on as a job of its own. So the gate never hangs up on a
@@ -16,6 +16,7 @@
 
 mod brief;
 mod gate;
+mod lobby;
 mod report;
 mod server;
 mod variables;
@@ -26,6 +27,7 @@ use nix::sys::signal::SigSet;
 
 pub use brief::{Brief, Shape, namespace, start};
 pub use gate::LONGEST_END;
+pub use lobby::Lobby;
 pub use report::{Report, Reports};
 pub use variables::{PARENT_PORT, is_of_one_job, variables};
 

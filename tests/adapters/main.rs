@@ -9,6 +9,7 @@ mod fortran;
 mod imposed;
 mod mpis;
 mod pairings;
+mod pmix_port;
 mod profiler;
 mod store;
 mod through_ssh;
@@ -29,6 +30,7 @@ fn main() -> ExitCode {
     trials.extend(imposed::trials());
     trials.extend(store::trials());
     trials.extend(through_ssh::trials());
+    trials.extend(pmix_port::trials());
     trials.extend(fortran::trials());
     trials.extend(profiler::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

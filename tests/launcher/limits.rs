@@ -45,3 +45,18 @@ fn a_rank_that_asks_and_never_listens_holds_up_only_itself() {
     let script = "[ $rank = 0 ] && exec yes cmd=get_maxes >&$PMI_FD; sleep 0.3; init; exit 6";
     ranks("-n 2", script).run().assert_code(6);
 }
+
+/// Serving PMIx would take 200 more descriptors. `yes` ends once the launcher has hung up on it.
+#[test]
+fn strangers_at_the_pmix_port_cost_a_job_neither_descriptors_nor_a_process() {
+    let rank = r#"if [ $PMI_RANK = 0 ]; then
+            port=/dev/tcp/127.0.0.1/${PMIX_SERVER_URI41##*:}
+            for i in {1..50}; do exec {silent}<>$port {talker}<>$port; echo hello >&$talker; done
+            yes >$port 2>/dev/null
+            grep -ls "^PPid:.$PPID$" /proc/[0-9]*/status | wc -l
+        fi
+        echo cmd=barrier_in >&$PMI_FD; read -r _ <&$PMI_FD"#;
+    let job = shell(r#"ulimit -n 532; "$mpiexec" -n 100 bash -c "$rank""#);
+    let outcome = job.env("rank", rank).run();
+    (outcome.assert_success().assert_stderr("")).assert_stdout("100\n");
+}

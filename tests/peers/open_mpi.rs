@@ -64,7 +64,7 @@ fn tests(peer: &str) -> [Tests; 2] {
         on_one_node.extend(named![
             ends_when_the_server_dies_or_hangs,
             refuses_to_run_without_libpmix,
-            goes_on_after_a_strangers_call,
+            goes_on_after_strangers_calls,
             refuses_to_connect_to_another_launchers_job,
         ]);
     }
@@ -329,12 +329,21 @@ fn ends_when_libpmix_turns_a_rank_away(site: &Site) {
     outcome.assert_stderr_contains("has turned a rank away");
 }
 
-/// One stranger stays silent, and one talks until it is cut off.
-fn goes_on_after_a_strangers_call(site: &Site) {
+/// Strangers stay silent, say a little, or talk until they are cut off. They outnumber the launcher's
+/// descriptors, and come both before the gate has started and after.
+fn goes_on_after_strangers_calls(site: &Site) {
     let script = r#"port=/dev/tcp/127.0.0.1/${PMIX_SERVER_URI41##*:}
-                    exec 5<>$port; yes >$port 2>/dev/null; exec "$0""#;
-    let job = site.mpiexec().ranks(2).args(["bash", "-c", script]);
-    assert_eq!(facts(&job.arg(site.compile(HOSTED)).run()), TWO_RANKS);
+        for round in 1 2; do
+            for i in {1..20}; do exec {silent}<>$port {talker}<>$port; echo hi >&$talker; done
+            yes >$port 2>/dev/null
+            "$0" || exit
+        done"#;
+    let job = Job::new("prlimit").arg("--nofile=140");
+    let job = site.bare(job.arg(support::binary("mpiexec")));
+    let job = job.with(|command| command.envs(site.installation()));
+    let job = job.ranks(2).args(["bash", "-c", script]);
+    let outcome = job.arg(site.compile(HOSTED)).run();
+    assert_eq!(facts(&outcome), TWO_RANKS.map(|line| [line; 2]).concat());
 }
 
 fn connects_within_a_job(site: &Site) {

@@ -5,14 +5,12 @@ use std::path::{self, Path, PathBuf};
 
 use clap::{Arg, ArgMatches, Command, ValueHint, value_parser};
 use muster_abi_adapter::{MUSTER, Toolchain, libraries};
+use muster_launcher::ADAPTER_RECORD;
 
 use super::{described, mpi_argument};
 use crate::error::{Error, Result, print};
 use crate::files::Entry;
 use crate::{payload, tree};
-
-/// Marks a directory as an adapter's, and holds the description of its target.
-const RECORD: &str = "adapter-target.toml";
 
 pub(super) fn command() -> Command {
     let output = Arg::new("output")
@@ -49,7 +47,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
 
     let draft = tempfile::tempdir().map_err(unwritable(&std::env::temp_dir()))?;
     Toolchain::new().build(&libraries, draft.path())?;
-    Entry::data(RECORD, to.to_toml().into_bytes()).write_in(directory)?;
+    Entry::data(ADAPTER_RECORD, to.to_toml().into_bytes()).write_in(directory)?;
     deliver(draft.path(), directory)?;
     print(format!(
         "Built the adapter from {} to {}. To use it, put {} first on LD_LIBRARY_PATH.\n",
@@ -62,7 +60,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
 /// The libraries have the names of a real MPI's, and must not replace those.
 fn check_vacant(directory: &Path) -> Result<()> {
     let has_files = fs::read_dir(directory).is_ok_and(|mut files| files.next().is_some());
-    if directory.is_file() || has_files && !directory.join(RECORD).exists() {
+    if directory.is_file() || has_files && !directory.join(ADAPTER_RECORD).exists() {
         return Err(Error::Usage(format!(
             "{} exists, and is no adapter's directory\nhelp: name a new or empty one with --output",
             directory.display()

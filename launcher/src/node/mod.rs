@@ -119,11 +119,11 @@ impl<'a> Node<'a> {
             self.prepare_recorder()?;
         }
         let shortage = (self.share).check_descriptors(other_descriptors, self.file_limit)?;
-        self.pmix.open(&self.share);
         self.processes = Processes::new(shortage.is_none());
         let notices = self.share.bindings().chain(shortage);
         self.events.extend(notices.map(Event::Notice));
         self.examine_programs()?;
+        self.pmix.open(&self.share, self.choice.may_need_pmix());
         self.unstarted = 0..self.share.ranks.len();
         Ok(())
     }
@@ -278,7 +278,7 @@ impl<'a> Node<'a> {
             lingering,
             choosing,
             self.pmi.next_deadline(),
-            self.pmix.deadline,
+            self.pmix.next_deadline(),
         ];
         deadlines.into_iter().flatten().min()
     }
@@ -292,7 +292,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn handle_time(&mut self, now: Instant) -> io::Result<()> {
-        self.pmix.handle_time(now);
+        (self.pmix).handle_time(now, &self.share, &mut self.pmi, &mut self.events);
         self.choice.handle_time(now);
         self.pass_on_findings();
         self.pmi.handle_time(now, &mut self.events)

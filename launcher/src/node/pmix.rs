@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::hash::{BuildHasher, RandomState};
-use std::net::{Ipv4Addr, TcpListener, UdpSocket};
 use std::time::Instant;
 use std::{env, io, path};
 
-use muster_pmix_host::{self as host, Brief, LONGEST_END, PARENT_PORT, Report, Reports, Shape};
-use nix::sys::socket::{Backlog, listen};
+use muster_pmix_host::{
+    self as host, Brief, LONGEST_END, Lobby, PARENT_PORT, Report, Reports, Shape,
+};
 
 use super::Event;
 use super::pmi::Pmi;
@@ -23,8 +23,11 @@ const NO_DETECTIVES: (&str, &str) = ("OMPI_MCA_schizo", "^orte,slurm,flux,jsm,al
 /// MPICH 5 will not choose between PMI and PMIx. Its other spellings of this override it.
 const KEEP_TO_PMI: (&str, &str) = ("MPICH_PMI_VERSION", "1");
 
-/// Open MPI that reaches no server runs each rank as a job. A part that it lacks makes it stop.
-const NO_PORT: (&str, &str) = ("OMPI_MCA_op", "mpiexec_needs_the_loopback_interface");
+/// Open MPI that reaches no server runs each rank as a job. A part that it lacks makes it stop, and
+/// print the name. It looks for this part before the server, and users have no cause to choose it.
+pub(super) const STOP_OPEN_MPI: &str = "OMPI_MCA_timer";
+const NO_LOOPBACK: &str = "mpiexec_needs_the_loopback_interface";
+const UNEXPECTED: &str = "mpiexec_needs_--use-mpi=own_for_this_job";
 
 /// Open MPI names its shared memory after the machine, so simulated nodes need a place each.
 const SEGMENT_PLACES: [&str; 2] = [
@@ -35,19 +38,22 @@ const SEGMENT_PLACES: [&str; 2] = [
 pub(super) struct Pmix<'a> {
     poller: &'a Poller,
     /// It stays open behind a gate that has died, so that ranks wait until they are killed.
-    port: Option<TcpListener>,
+    lobby: Option<Lobby>,
+    /// Whether the lobby is this process's to look after.
+    takes_calls: bool,
     variables: Vec<(&'static str, String)>,
     directory: Option<String>,
     gate: Option<Reports>,
     /// When a gate that has been dismissed is no longer waited for.
-    pub deadline: Option<Instant>,
+    deadline: Option<Instant>,
 }
 
 impl<'a> Pmix<'a> {
     pub fn new(poller: &'a Poller) -> Self {
         Self {
             poller,
-            port: None,
+            lobby: None,
+            takes_calls: false,
             variables: Vec::new(),
             directory: None,
             gate: None,
@@ -55,7 +61,7 @@ impl<'a> Pmix<'a> {
         }
     }
 
-    pub fn open(&mut self, share: &Share<'_>) {
+    pub fn open(&mut self, share: &Share<'_>, may_be_called: bool) {
         let job = share.job;
         let Some(&rank) = share.ranks.first().filter(|_| !job.is_launcherless) else {
             return;
@@ -63,8 +69,11 @@ impl<'a> Pmix<'a> {
         let mut set =
             |(name, value): (&'static str, &str)| self.variables.push((name, value.into()));
         set(NO_DETECTIVES);
-        let Ok((port, number)) = listen_on_loopback() else {
-            return set(NO_PORT);
+        if !may_be_called {
+            return set((STOP_OPEN_MPI, UNEXPECTED));
+        }
+        let Ok((lobby, number)) = Lobby::open(&namespace(job)) else {
+            return set((STOP_OPEN_MPI, NO_LOOPBACK));
         };
         set(KEEP_TO_PMI);
         if is_crowded(share) {
@@ -88,21 +97,29 @@ impl<'a> Pmix<'a> {
         }
         let contact = host::variables(&namespace(job), job.host_of(rank), number);
         self.variables.extend(contact);
-        self.port = Some(port);
+        self.lobby = Some(lobby);
     }
 
     /// Those of a rank, but for any that the user has set.
     pub fn variables(&self, job: &JobPlan, rank: u32) -> impl Iterator<Item = (&str, String)> {
         let given = &job.programs[job.app_nums[rank as usize] as usize].variables;
-        let own = self.port.as_ref().map(|_| ("PMIX_RANK", rank.to_string()));
+        let own = (self.lobby.as_ref()).map(|_| ("PMIX_RANK", rank.to_string()));
         let all = self.variables.iter().cloned().chain(own);
         all.filter(|(name, _)| !given.contains_key(OsStr::new(name)))
     }
 
     /// Call it once every rank has its own PMI socket.
-    pub fn take_calls(&self) -> io::Result<()> {
-        let watch = |port| self.poller.watch(port, Token::Pmix, Interest::Read);
-        self.port.iter().try_for_each(watch)
+    pub fn take_calls(&mut self) -> io::Result<()> {
+        self.takes_calls = true;
+        let watch = |file| self.poller.watch(file, Token::Pmix, Interest::Read);
+        self.lobby.iter().flat_map(Lobby::files).try_for_each(watch)
+    }
+
+    fn leave_calls(&mut self) {
+        if std::mem::take(&mut self.takes_calls) {
+            let files = self.lobby.iter().flat_map(Lobby::files);
+            files.for_each(|file| self.poller.forget(file));
+        }
     }
 
     pub fn handle_ready(
@@ -113,7 +130,7 @@ impl<'a> Pmix<'a> {
     ) {
         let fail = |refusal| share.with_host(refusal).into();
         let Some(gate) = &mut self.gate else {
-            if let Err(error) = self.start_gate(share, pmi) {
+            if let Err(error) = self.attend_lobby(share, pmi) {
                 events.push_back(fail(Refusal::system("cannot serve PMIx", &error)));
             }
             return;
@@ -137,11 +154,18 @@ impl<'a> Pmix<'a> {
         }
     }
 
-    fn start_gate(&mut self, share: &Share<'_>, pmi: &mut Pmi<'_>) -> io::Result<()> {
-        let (job, Some(port)) = (share.job, &self.port) else {
+    /// Starts the gate if a rank has called. Nothing is started for anybody else.
+    fn attend_lobby(&mut self, share: &Share<'_>, pmi: &mut Pmi<'_>) -> io::Result<()> {
+        if !self.takes_calls {
+            return Ok(());
+        }
+        self.leave_calls();
+        let (job, Some(lobby)) = (share.job, &mut self.lobby) else {
             return Ok(());
         };
-        self.poller.forget(port);
+        if !lobby.has_rank(Instant::now())? {
+            return self.take_calls();
+        }
         let brief = Brief {
             namespace: namespace(job),
             shape: Shape {
@@ -154,10 +178,10 @@ impl<'a> Pmix<'a> {
             is_crowded: is_crowded(share),
             directory: self.directory.clone().map(Into::into),
             library: job.pmix_library.clone(),
-            descriptors: Vec::new(),
+            inheritance: Default::default(),
         };
         let sockets = (0..share.ranks.len()).map(|index| pmi.socket(index).map(Into::into));
-        let gate = host::start(brief, port, sockets.collect::<io::Result<_>>()?)?;
+        let gate = host::start(brief, lobby, sockets.collect::<io::Result<_>>()?)?;
         self.poller.watch(&gate, Token::Pmix, Interest::Read)?;
         self.gate = Some(gate);
         Ok(())
@@ -170,32 +194,38 @@ impl<'a> Pmix<'a> {
 
     /// The ranks have gone. The gate removes their files, and goes too.
     pub fn dismiss(&mut self, now: Instant) {
-        self.port.take().inspect(|port| self.poller.forget(port));
+        self.leave_calls();
+        self.lobby = None;
         if let Some(gate) = &self.gate {
             gate.dismiss();
             self.deadline = Some(now + LONGEST_END);
         }
     }
 
-    pub fn handle_time(&mut self, now: Instant) {
-        if self.deadline.is_some_and(|due| due <= now) {
-            self.forget_gate();
+    pub fn next_deadline(&self) -> Option<Instant> {
+        match self.takes_calls {
+            true => self.lobby.as_ref()?.deadline(),
+            false => self.deadline,
+        }
+    }
+
+    pub fn handle_time(
+        &mut self,
+        now: Instant,
+        share: &Share<'_>,
+        pmi: &mut Pmi<'_>,
+        events: &mut VecDeque<Event>,
+    ) {
+        match self.next_deadline().is_some_and(|due| due <= now) {
+            true if self.takes_calls => self.handle_ready(share, pmi, events),
+            true => self.forget_gate(),
+            false => {}
         }
     }
 
     pub fn is_gone(&self) -> bool {
         self.gate.is_none()
     }
-}
-
-fn listen_on_loopback() -> io::Result<(TcpListener, u16)> {
-    let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    // The standard library's queue of 128 is too short for a large job.
-    listen(&port, Backlog::MAXALLOWABLE)?;
-    let number = port.local_addr()?.port();
-    // With loopback down one can listen there, but nobody can call. This sends nothing.
-    UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?.connect((Ipv4Addr::LOCALHOST, number))?;
-    Ok((port, number))
 }
 
 /// A spawned job shares its CPUs with ranks that are not counted here.

@@ -7,7 +7,7 @@ use std::os::fd::RawFd;
 use muster_pmi_wire::adoption;
 
 use super::pmi::Contact;
-use super::pmix::Pmix;
+use super::pmix::{Pmix, STOP_OPEN_MPI};
 use super::share::Share;
 
 /// Whether an inherited variable describes a job in which the launcher itself is a rank. Left in
@@ -28,6 +28,7 @@ pub(crate) fn is_from_another_job(name: &[u8]) -> bool {
         "MPI_LOCALRANKID",
         "MPI_LOCALNRANKS",
         "PRTE_LAUNCHED",
+        STOP_OPEN_MPI,
         muster_settings::PROFILE_VARIABLE,
         muster_settings::LOADER_VARIABLE,
     ];

@@ -14,7 +14,7 @@ mod names;
 mod supplier;
 
 use std::collections::{BTreeMap, VecDeque};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{self, Path};
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
@@ -37,6 +37,9 @@ use guide::Guide;
 use loader::{Linkage, Need};
 use names::Abi;
 use supplier::Supplier;
+
+/// Marks a directory as an adapter's, and holds the description of its target.
+pub const ADAPTER_RECORD: &str = "adapter-target.toml";
 
 /// How long the user waits for an adapter before being told why.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -91,6 +94,7 @@ pub(crate) struct Choice<'a> {
     stage: Stage,
     /// Those that the programs here may use, and whether they use the C library only.
     abis: BTreeMap<Abi, bool>,
+    may_need_pmix: bool,
     findings: VecDeque<Finding>,
 }
 
@@ -100,12 +104,16 @@ impl<'a> Choice<'a> {
             job,
             stage: Stage::Unguided,
             abis: BTreeMap::new(),
+            may_need_pmix: !matches!(job.use_mpi, UseMpi::Auto | UseMpi::Muster),
             findings: VecDeque::new(),
         }
     }
 
     /// Looks at the programs that run on `host`.
     pub fn examine(&mut self, programs: &[Start<'_>], host: &str) -> Result<(), Refusal> {
+        // Any MPI may come in that way.
+        let preloads = |start: &Start<'_>| start.variables.contains_key(OsStr::new("LD_PRELOAD"));
+        self.may_need_pmix |= programs.iter().any(preloads);
         match self.job.use_mpi {
             UseMpi::Own => Ok(()),
             UseMpi::Auto => self.look_for_own(programs, host),
@@ -123,6 +131,8 @@ impl<'a> Choice<'a> {
                     ..refusal
                 })?;
                 self.stage = Stage::Due;
+                // The job's other programs may be static.
+                self.may_need_pmix |= programs.len() > 1;
                 self.findings.push_back(Finding::Missing(format!(
                     "running on Muster: {} needs {}, which the loader does not find on {host}",
                     start.path.display(),
@@ -132,9 +142,12 @@ impl<'a> Choice<'a> {
             }
             // A script may hide the MPI that another of the job's programs lacks.
             let may_hide_one = linkage.needs().is_empty() && self.job.programs.len() > 1;
-            if has_others && (may_hide_one || !linkage.needs().iter().all(is_musters)) {
+            let is_on_muster = linkage.needs().iter().all(is_musters);
+            if has_others && (may_hide_one || !is_on_muster) {
                 self.stage = Stage::AwaitingRuling;
             }
+            self.may_need_pmix |=
+                linkage.needs().is_empty() || !(is_on_muster || is_mpich_on_pmi(linkage.needs()));
         }
         self.findings
             .extend(has_others.then_some(Finding::Complete));
@@ -150,6 +163,7 @@ impl<'a> Choice<'a> {
                 start.path.display()
             );
             self.remark(Topic::FixedProgram, line);
+            self.may_need_pmix = true;
         }
         if linkage.needs().is_empty() {
             self.abis.extend(Abi::KNOWN.map(|abi| (abi, false)));
@@ -240,6 +254,11 @@ impl<'a> Choice<'a> {
         }
     }
 
+    /// False if [`Self::examine`] has found that all programs will run on an MPI that speaks PMI.
+    pub fn may_need_pmix(&self) -> bool {
+        self.may_need_pmix
+    }
+
     /// Whether ranks may start.
     pub fn is_made(&self) -> bool {
         matches!(self.stage, Stage::Guided(_) | Stage::Unguided)
@@ -285,10 +304,23 @@ impl<'a> Choice<'a> {
     }
 }
 
+fn lies_beside(need: &Need, file: &str) -> bool {
+    (need.path.as_ref()).is_some_and(|path| path.with_file_name(file).exists())
+}
+
 /// Whether the library was found in the `lib` of a tree of Muster's.
 fn is_musters(need: &Need) -> bool {
-    let lib = need.path.as_ref().and_then(|path| path.parent());
-    need.abi == Abi::Standard && lib.is_some_and(|lib| lib.join("muster/build-id").exists())
+    need.abi == Abi::Standard && lies_beside(need, "muster/build-id")
+}
+
+/// Some builds of MPICH speak only PMIx, which shows in what their C library needs. An adapter
+/// may lead to any MPI.
+fn is_mpich_on_pmi(needs: &[Need]) -> bool {
+    let is_plain = |need: &Need| {
+        let is_mpich = need.abi == Abi::Mpich && need.path.is_some();
+        is_mpich && !need.has_pmix && !lies_beside(need, ADAPTER_RECORD)
+    };
+    needs.iter().all(is_plain) && needs.iter().any(|need| !names::is_binding(&need.name))
 }
 
 fn check_adaptable(start: &Start<'_>, linkage: &Linkage) -> Result<(), Refusal> {

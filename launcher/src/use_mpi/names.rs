@@ -56,6 +56,10 @@ pub(super) fn is_binding(library: &str) -> bool {
     parts.iter().any(|part| library.contains(part))
 }
 
+pub(super) fn is_pmix(library: &OsStr) -> bool {
+    library.as_bytes().starts_with(b"libpmix")
+}
+
 /// Whether it is a part of glibc or of a compiler's runtime, which never leads to an MPI.
 pub(super) fn is_runtime(library: &OsStr) -> bool {
     const STEMS: &str = "libc libm libdl librt libutil libpthread libmvec libgcc_s libstdc++ \

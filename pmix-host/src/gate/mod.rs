@@ -3,7 +3,6 @@
 mod caller;
 mod relay;
 
-use std::net::TcpListener;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::process::Child;
@@ -16,7 +15,7 @@ use nix::sys::stat::Mode;
 use nix::unistd::{mkdir, mkdtemp};
 
 use crate::brief::{own_command, start_reporter};
-use crate::{Brief, Report, Reports};
+use crate::{Brief, Lobby, Report, Reports};
 use caller::Caller;
 use relay::{News, Relay};
 
@@ -41,7 +40,7 @@ struct Server {
 
 struct Gate<'a> {
     brief: &'a Brief,
-    port: TcpListener,
+    lobby: Lobby,
     relays: Vec<Relay>,
     server: Option<Server>,
     /// The launcher has been told to end the job, and calls are left waiting until it has.
@@ -49,20 +48,22 @@ struct Gate<'a> {
 }
 
 pub(crate) fn run(brief: &Brief) -> io::Result<()> {
-    // The others stay open for the server to inherit.
-    let port = brief.take_descriptors().next();
     let mut gate = Gate {
         brief,
-        port: port.ok_or(io::ErrorKind::InvalidInput)?.into(),
+        lobby: brief.take_lobby()?,
         relays: Vec::new(),
         server: None,
         has_failed: false,
     };
-    gate.port.set_nonblocking(true)?;
-    while !gate.wait(true, gate.start_deadline())? {
-        gate.accept();
+    loop {
+        if let Err(error) = gate.admit_ranks() {
+            gate.fail(error.into());
+        }
         gate.hear_server();
         gate.relay();
+        if gate.wait(true, gate.deadline())? {
+            break;
+        }
     }
     let deadline = Instant::now() + LAST_CALLS;
     while gate.relays.iter().any(Relay::is_open) && Instant::now() < deadline {
@@ -90,7 +91,7 @@ impl Gate<'_> {
         let mut own = Vec::new();
         if is_on_duty {
             own.push(launcher.as_fd());
-            own.extend((!self.has_failed).then(|| self.port.as_fd()));
+            own.extend(self.lobby.files().filter(|_| !self.has_failed));
             let server = self.server.as_ref().map(|server| &server.reports);
             own.extend(server.filter(|it| !it.has_ended()).map(AsFd::as_fd));
         }
@@ -108,6 +109,11 @@ impl Gate<'_> {
         Ok(is_on_duty && ready[0])
     }
 
+    fn deadline(&self) -> Option<Instant> {
+        let lobby = self.lobby.deadline().filter(|_| !self.has_failed);
+        lobby.into_iter().chain(self.start_deadline()).min()
+    }
+
     fn start_deadline(&self) -> Option<Instant> {
         let server = self.server.as_ref()?;
         (server.port.is_none() && !self.has_failed).then_some(server.started + START)
@@ -119,19 +125,16 @@ impl Gate<'_> {
         }
     }
 
-    fn accept(&mut self) {
-        while !self.has_failed {
-            match self.port.accept() {
-                Ok((socket, _)) => self.relays.extend(Relay::new(socket)),
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
-                Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
-                // Callers that say nothing must not use up the descriptors.
-                Err(error) => match self.relays.iter().position(Relay::is_unknown) {
-                    Some(oldest) => drop(self.relays.remove(oldest)),
-                    None => self.fail(error.into()),
-                },
+    fn admit_ranks(&mut self) -> io::Result<()> {
+        while !self.has_failed
+            && let Some(call) = self.lobby.take_rank(Instant::now())?
+        {
+            self.relays.push(Relay::new(call));
+            if self.server.is_none() {
+                self.server = Some(Server::start(self.brief)?);
             }
         }
+        Ok(())
     }
 
     fn hear_server(&mut self) {
@@ -164,19 +167,17 @@ impl Gate<'_> {
     }
 
     fn relay(&mut self) {
-        let (namespace, mut has_rank) = (&self.brief.namespace, false);
         let port = self.server.as_ref().and_then(|server| server.port);
         let port = port.filter(|_| !self.has_failed);
         let mut failure = None;
         self.relays.retain_mut(|relay| {
-            let news = relay.advance(namespace, port);
+            let news = relay.advance(port);
             if let Some(server) = &mut self.server {
                 server.segments.append(&mut relay.segments);
             }
             match news {
                 News::None => {}
                 News::Gone => return false,
-                News::RankCalls => has_rank = true,
                 News::TurnedAway(cause) => failure = Some(cause),
             }
             true
@@ -188,12 +189,6 @@ impl Gate<'_> {
                 "the PMIx server has turned a rank away ({cause}); the rank must run as the same \
                  user, and MUSTER_PMIX_LIBRARY can name a libpmix that suits its Open MPI"
             )));
-        }
-        if has_rank && self.server.is_none() && !self.has_failed {
-            match Server::start(self.brief) {
-                Ok(server) => self.server = Some(server),
-                Err(error) => self.fail(error.into()),
-            }
         }
     }
 }

@@ -1,7 +1,7 @@
-//! One call, on its way to libpmix and back.
+//! One rank's call, on its way to libpmix and back.
 //!
-//! Little is known here of libpmix's protocol: it sends text as C strings, a rank's first message
-//! holds its namespace, and the answer starts with a status of four bytes.
+//! Little is known here of libpmix's protocol: it sends text as C strings, and its first answer
+//! starts with a status of four bytes.
 
 use std::ffi::{CStr, OsStr};
 use std::io::{self, Read, Write};
@@ -14,13 +14,12 @@ use muster_pmix::Status;
 use muster_settings::text::reason;
 use nix::poll::{PollFd, PollFlags};
 
+use crate::lobby::Call;
+
 const READ_BYTES: usize = 64 << 10;
-/// A caller that has said this much without naming the job is a stranger.
-const GREETING_BYTES: usize = 4 << 10;
 
 pub(super) enum News {
     None,
-    RankCalls,
     /// The rank has not been told.
     TurnedAway(String),
     Gone,
@@ -35,7 +34,6 @@ struct End {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
-    Unknown,
     AwaitsServer,
     AwaitsWelcome,
     Open,
@@ -63,14 +61,21 @@ fn segment_in(message: &[u8]) -> Option<PathBuf> {
 }
 
 impl End {
-    fn new(socket: TcpStream) -> io::Result<Self> {
-        socket.set_nonblocking(true)?;
-        socket.set_nodelay(true)?;
-        Ok(Self {
+    /// The socket must not block.
+    fn new(socket: TcpStream, said: Vec<u8>) -> Self {
+        // Without it the call is only slower.
+        let _ = socket.set_nodelay(true);
+        Self {
             socket,
-            said: Vec::new(),
+            said,
             has_ended: false,
-        })
+        }
+    }
+
+    fn call(port: u16) -> io::Result<Self> {
+        let socket = TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
+        socket.set_nonblocking(true)?;
+        Ok(Self::new(socket, Vec::new()))
     }
 
     fn listen(&mut self) {
@@ -103,18 +108,14 @@ impl End {
 }
 
 impl Relay {
-    pub fn new(socket: TcpStream) -> Option<Self> {
-        Some(Self {
-            caller: End::new(socket).ok()?,
+    pub fn new(call: Call) -> Self {
+        Self {
+            caller: End::new(call.socket, call.said),
             server: None,
-            stage: Stage::Unknown,
-            is_ready: true,
+            stage: Stage::AwaitsServer,
+            is_ready: false,
             segments: Vec::new(),
-        })
-    }
-
-    pub fn is_unknown(&self) -> bool {
-        self.stage == Stage::Unknown
+        }
     }
 
     pub fn is_open(&self) -> bool {
@@ -140,17 +141,17 @@ impl Relay {
     }
 
     /// `port` is that of libpmix, once it has one.
-    pub fn advance(&mut self, namespace: &str, port: Option<u16>) -> News {
+    pub fn advance(&mut self, port: Option<u16>) -> News {
         let mut news = News::None;
         if std::mem::take(&mut self.is_ready) {
-            news = self.move_bytes(namespace);
+            news = self.move_bytes();
         }
         if self.caller.has_ended {
             return News::Gone;
         }
         if let (Stage::AwaitsServer, Some(port)) = (self.stage, port) {
             self.stage = Stage::AwaitsWelcome;
-            match TcpStream::connect((Ipv4Addr::LOCALHOST, port)).and_then(End::new) {
+            match End::call(port) {
                 Ok(server) => self.server = Some(server),
                 Err(error) => return self.turn_away(reason(&error)),
             }
@@ -158,16 +159,10 @@ impl Relay {
         news
     }
 
-    fn move_bytes(&mut self, namespace: &str) -> News {
+    fn move_bytes(&mut self) -> News {
         let caller = &mut self.caller;
         let Some(server) = &mut self.server else {
             caller.listen();
-            let mut words = caller.said.windows(namespace.len());
-            if self.stage == Stage::Unknown && words.any(|word| word == namespace.as_bytes()) {
-                self.stage = Stage::AwaitsServer;
-                return News::RankCalls;
-            }
-            caller.has_ended |= caller.said.len() > GREETING_BYTES;
             return News::None;
         };
         if caller.said.is_empty() {

@@ -101,7 +101,7 @@ fn start(brief: Brief, path: &Path, directory: &Path) -> Result<(&'static Host, 
         socket,
         client: OnceLock::new(),
     };
-    let lines = brief.take_descriptors().skip(1).map(line);
+    let lines = brief.take_lines().map(line);
     let host = Host {
         api,
         job: (Proc::new(&brief.namespace, 0).ok_or("the job's name is too long")?).wildcard(),

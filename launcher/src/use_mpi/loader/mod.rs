@@ -15,7 +15,7 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use self::elf::Elf;
-use super::names::{Abi, is_runtime};
+use super::names::{Abi, is_pmix, is_runtime};
 use crate::job::Variables;
 use cache::Cache;
 
@@ -29,6 +29,8 @@ pub(super) struct Need {
     pub name: String,
     pub abi: Abi,
     pub path: Option<PathBuf>,
+    /// Whether it needs libpmix in turn.
+    pub has_pmix: bool,
 }
 
 /// A program, as it will be started.
@@ -139,6 +141,8 @@ impl Start<'_> {
                     Some(abi) => needs.push(Need {
                         name: name.to_string_lossy().into_owned(),
                         abi,
+                        has_pmix: (found.iter().flat_map(|(_, elf)| &elf.needed))
+                            .any(|it| is_pmix(it)),
                         path: found.map(|(path, _)| path),
                     }),
                     None => objects.extend(found.map(|(path, elf)| Object {
