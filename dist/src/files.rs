@@ -10,6 +10,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
+use crate::sweeper::undisturbed;
 
 /// A file, and its place in a tree.
 pub(crate) struct Entry {
@@ -57,7 +58,7 @@ impl Entry {
 
     pub(crate) fn write_in(&self, root: &Path) -> Result<()> {
         let path = root.join(&self.path);
-        let written = self.content.replace(&path);
+        let written = undisturbed(|| self.content.replace(&path));
         written.map_err(|cause| Error::Write { path, cause })
     }
 }

@@ -18,6 +18,7 @@ mod install;
 mod payload;
 mod processes;
 mod supply;
+mod sweeper;
 mod tree;
 mod wrapper;
 

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 
 use muster_abi_description::{Description, Status, Value, ready_made};
-use support::{Job, Scratch, muster};
+use support::{Job, Scratch, muster, process};
 
 use crate::mpis::{
     MPICH_4, MPICH_5, MUSTER, OPEN_MPI_4, OPEN_MPI_5, QUICK_COMPILER, TIME_LIMIT, mpiexec, source,
@@ -18,6 +19,7 @@ crate::trials! {
     ready_made_adapters_export_what_their_families_do: [];
     a_function_that_is_missing_is_named: [MPICH_4];
     bad_requests_are_refused_and_leave_nothing: [];
+    a_command_that_is_killed_leaves_nothing: [];
 }
 
 fn adapt(scratch: &Scratch) -> Job {
@@ -33,11 +35,7 @@ fn an_adapter_may_share_its_targets_soname() {
     job.args(["-o", "an adapter"]).run().assert_success();
     fs::rename(scratch.join("an adapter"), scratch.join("moved")).unwrap();
 
-    let variables = fs::read_to_string(OPEN_MPI_4.prefix().join("variables")).unwrap();
-    let variables = variables.lines().filter_map(|line| line.split_once('='));
-    let job = mpiexec().with(|command| command.envs(variables));
-    let job = job.env("LD_LIBRARY_PATH", OPEN_MPI_4.prefix().join("lib"));
-    let job = job.env("OMPI_MCA_btl", "self,vader");
+    let job = OPEN_MPI_4.with_modules(mpiexec());
     let job = job.args(["--use-mpi", "own"]).ranks(2);
     let job = job.args(["-env", "LD_PRELOAD"]);
     let job = job.arg(scratch.join("moved/libmpi.so.40"));
@@ -192,4 +190,36 @@ fn bad_requests_are_refused_and_leave_nothing() {
         .run();
     (outcome.assert_code(2)).assert_stderr_contains("is no adapter's directory");
     assert_eq!(fs::read_to_string(real).unwrap(), "a real MPI");
+}
+
+/// The compiler, which is also the `mpicc`, runs until its directory has gone.
+fn a_command_that_is_killed_leaves_nothing() {
+    let tools = Scratch::new();
+    let body = r#"touch "$MARK"; while [ -n "$(ls -A "$PLACE")" ]; do sleep 0.02; done; exit 1"#;
+    let compiler = tools.script("cc", body);
+    let inspect = ["abi", "inspect", compiler.to_str().unwrap()];
+    let adapt = ["abi", "adapt", "standard", "standard"];
+    for words in [&inspect[..], &adapt, &["bench", "sessions"]] {
+        for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGKILL] {
+            let (scratch, mark) = (Scratch::new(), tools.join(format!("{}{signal}", words[1])));
+            let files = || fs::read_dir(scratch.path()).unwrap().count();
+            // Whoever runs the tests may have had the signal ignored.
+            let job = Job::new("env").arg("--default-signal");
+            let job = job.arg(support::binary("muster")).args(words);
+            let job = job.env("XDG_DATA_HOME", tools.path());
+            let job = job.env("MUSTER_CC", &compiler).env("MARK", &mark);
+            let job = job
+                .env("TMPDIR", scratch.path())
+                .env("PLACE", scratch.path());
+            let running = job.current_dir(scratch.path()).spawn();
+            assert!(process::eventually(TIME_LIMIT, || mark.exists()));
+            assert_eq!(files(), 1);
+            running.signal(signal);
+            assert_eq!(running.wait().status.signal(), Some(signal));
+            if signal == libc::SIGKILL {
+                process::eventually(TIME_LIMIT, || files() == 0);
+            }
+            assert_eq!(files(), 0, "{words:?} after signal {signal}");
+        }
+    }
 }

@@ -33,7 +33,8 @@ pub use model::{
 pub use ready_made::{FAMILIES, READY_MADE, RELEASES, ready_made};
 
 /// The description that a user means by a ready-made name, a TOML file or an `mpicc`.
-pub fn resolve(given: &OsStr) -> Result<Description, Error> {
+/// An inspection keeps its temporary files below `place`.
+pub fn resolve(given: &OsStr, place: &Path) -> Result<Description, Error> {
     if let Some(description) = given.to_str().and_then(ready_made) {
         return Ok(description);
     }
@@ -42,7 +43,7 @@ pub fn resolve(given: &OsStr) -> Result<Description, Error> {
     let is_data = (path.metadata()).is_ok_and(|it| it.permissions().mode() & 0o111 == 0);
     match is_toml || is_data {
         true => Description::read(path),
-        false => inspect(path).map_err(|error| match error {
+        false => inspect::inspect_in(path, place).map_err(|error| match error {
             Error::NoWrapper(path) => Error::Unknown(path),
             error => error,
         }),

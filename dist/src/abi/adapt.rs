@@ -10,6 +10,7 @@ use muster_launcher::ADAPTER_RECORD;
 use super::{described, mpi_argument};
 use crate::error::{Error, Result, print};
 use crate::files::Entry;
+use crate::sweeper::{Sweeper, undisturbed};
 use crate::{payload, tree};
 
 pub(super) fn command() -> Command {
@@ -46,9 +47,12 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     check_vacant(directory)?;
 
     let draft = tempfile::tempdir().map_err(unwritable(&std::env::temp_dir()))?;
+    let _sweeper = Sweeper::of(draft.path());
     Toolchain::new().build(&libraries, draft.path())?;
-    Entry::data(ADAPTER_RECORD, to.to_toml().into_bytes()).write_in(directory)?;
-    deliver(draft.path(), directory)?;
+    undisturbed(|| {
+        Entry::data(ADAPTER_RECORD, to.to_toml().into_bytes()).write_in(directory)?;
+        deliver(draft.path(), directory)
+    })?;
     print(format!(
         "Built the adapter from {} to {}. To use it, put {} first on LD_LIBRARY_PATH.\n",
         from.name,

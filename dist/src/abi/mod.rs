@@ -3,13 +3,15 @@
 mod adapt;
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::PathBuf;
+use std::{env, fs};
 
 use clap::{Arg, ArgMatches, Command, ValueHint, value_parser};
 use muster_abi_description::{Description, READY_MADE, resolve};
+use tempfile::TempDir;
 
 use crate::error::{Error, Result, print};
+use crate::sweeper::Sweeper;
 
 pub(crate) fn command() -> Command {
     let output = Arg::new("output")
@@ -62,5 +64,11 @@ fn mpi_argument(name: &'static str, role: &str) -> Arg {
 
 fn described(matches: &ArgMatches, name: &str) -> Result<Description> {
     let given = matches.get_one::<OsString>(name);
-    Ok(resolve(given.expect("clap requires it"))?)
+    // If there is no room, an inspection says so, and nothing else needs any.
+    let directory = TempDir::with_prefix("muster-").ok();
+    let _sweeper = directory.as_ref().and_then(|it| Sweeper::of(it.path()));
+    let place = directory
+        .as_ref()
+        .map_or_else(env::temp_dir, |it| it.path().into());
+    Ok(resolve(given.expect("clap requires it"), &place)?)
 }

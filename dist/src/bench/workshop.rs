@@ -6,10 +6,12 @@ use std::process::{Command, Stdio};
 use tempfile::TempDir;
 
 use crate::error::{Error, Result};
+use crate::sweeper::Sweeper;
 use crate::tree;
 
 pub(super) struct Workshop {
     directory: TempDir,
+    _sweeper: Option<Sweeper>,
     commands: PathBuf,
 }
 
@@ -20,6 +22,7 @@ impl Workshop {
             cause,
         })?;
         Ok(Self {
+            _sweeper: Sweeper::of(directory.path()),
             directory,
             commands: tree::bin_directory()?,
         })

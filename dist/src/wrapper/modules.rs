@@ -12,6 +12,7 @@ use std::{io, iter};
 
 use super::Compiler;
 use crate::error::{Error, Result};
+use crate::sweeper::Sweeper;
 use crate::{payload, tree};
 
 /// The static library of what the compiler emits for the modules, as `-l` takes it.
@@ -68,6 +69,7 @@ fn build(compiler: &Compiler, source: &Path, place: &Path) -> Result<()> {
         .prefix(".muster")
         .permissions(Permissions::from_mode(0o777));
     let workshop = workshop.tempdir_in(parent).map_err(cannot_write)?;
+    let _sweeper = Sweeper::of(workshop.path());
 
     let mut compile = compiler.command();
     compile

@@ -29,7 +29,11 @@ use wrapper::Wrapper;
 
 /// Describes the MPI whose C compiler wrapper is `mpicc`: a path, or a command on `PATH`.
 pub fn inspect(mpicc: &Path) -> Result<Description, Error> {
-    let mut wrapper = Wrapper::new(mpicc)?;
+    inspect_in(mpicc, &std::env::temp_dir())
+}
+
+pub(crate) fn inspect_in(mpicc: &Path, place: &Path) -> Result<Description, Error> {
+    let mut wrapper = Wrapper::new(mpicc, place)?;
     let mut uses: Vec<_> = CONSTANTS.iter().map(|it| it.name.clone()).collect();
     uses.extend(catalogue::handle_types().map(conversion_call));
     let output = wrapper.preprocess(&declarations::source(&uses))?;

@@ -25,7 +25,7 @@ pub(super) struct Wrapper {
 }
 
 impl Wrapper {
-    pub fn new(mpicc: &Path) -> Result<Self, Error> {
+    pub fn new(mpicc: &Path, place: &Path) -> Result<Self, Error> {
         let missing = || Error::NoWrapper(mpicc.into());
         let mut places = vec![mpicc.to_owned()];
         if !mpicc.as_os_str().as_encoded_bytes().contains(&b'/') {
@@ -45,7 +45,7 @@ impl Wrapper {
                 guess.display()
             )));
         }
-        let directory = tempfile::Builder::new().prefix("muster-inspect-").tempdir();
+        let directory = TempDir::with_prefix_in("muster-inspect-", place);
         Ok(Self {
             path: path::absolute(path).map_err(|_| missing())?,
             directory: directory.map_err(no_room)?,
