@@ -10,6 +10,7 @@ mod buffer;
 #[doc(hidden)]
 pub mod collective;
 mod comm;
+mod compression;
 mod context_id;
 pub mod datatype;
 pub mod dynamic;

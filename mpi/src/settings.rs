@@ -29,6 +29,17 @@ pub(crate) fn text(setting: &Setting) -> String {
     given.unwrap_or_else(|| setting.default.unwrap_or_default().into())
 }
 
+/// One of them, checked. This is quicker than [`in_force`].
+pub(crate) fn checked_text(setting: &Setting) -> Result<String> {
+    let value = text(setting);
+    if Some(value.as_str()) != setting.default {
+        let origin = Source::Variable(setting.variable);
+        let checked = Settings::default().set(setting, value.clone(), origin);
+        checked.map_err(|cause| error!(Other, "{cause}"))?;
+    }
+    Ok(value)
+}
+
 /// Replaces a value for this process. An empty one restores the default.
 pub(crate) fn change(setting: &Setting, value: String) -> Result<()> {
     if !value.is_empty() {

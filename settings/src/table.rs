@@ -173,6 +173,31 @@ pub const NETWORK_TIMEOUT: Setting = Setting {
     help: "How long another node may stay silent before the job fails; 0 means for ever.",
 };
 
+/// Compression leaves data of up to so many bytes alone.
+pub const LONGEST_UNCOMPRESSED: usize = 64 << 10;
+
+pub const COMPRESS: Setting = Setting {
+    name: "compress",
+    variable: "MUSTER_COMPRESS",
+    foreign_variable: None,
+    has_flag: true,
+    kind: Kind::Compression,
+    default: Some("off"),
+    help: "How messages of more than 64 KiB are compressed between nodes. `zfp` and `sz` change \
+           `float` and `double` values.",
+};
+
+pub const COMPRESS_ON_NODE: Setting = Setting {
+    name: "compress-on-node",
+    variable: "MUSTER_COMPRESS_ON_NODE",
+    foreign_variable: None,
+    has_flag: true,
+    kind: Kind::Choice(&["on", "off"]),
+    default: Some("off"),
+    help: "Whether compression also applies within a node. That is slower, and serves to try its \
+           effect on a program's results.",
+};
+
 pub const SURVEY_TIMEOUT: Setting = Setting {
     name: "survey-timeout",
     variable: "MUSTER_SURVEY_TIMEOUT",
@@ -285,6 +310,8 @@ pub const SETTINGS: &[&Setting] = &[
     &NODE_AWARE,
     &INTERFACE,
     &NETWORK_TIMEOUT,
+    &COMPRESS,
+    &COMPRESS_ON_NODE,
     &SURVEY_TIMEOUT,
     &QUEUE_DIR,
     &STAND_INS,

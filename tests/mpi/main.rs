@@ -2,6 +2,7 @@
 
 mod collective;
 mod comm;
+mod compression;
 mod datatype;
 mod dynamic;
 mod errhandler;

@@ -172,6 +172,8 @@ pub(super) const SECTIONS: &[Section] = &[
         setting("--network", "NAME", &settings::NETWORK),
         setting("--interface -iface", "LIST", &settings::INTERFACE),
         setting("--network-timeout", "SECONDS", &settings::NETWORK_TIMEOUT),
+        setting("--compress", "CODEC", &settings::COMPRESS),
+        setting("--compress-on-node", "WHETHER", &settings::COMPRESS_ON_NODE),
         setting("--survey-timeout", "SECONDS", &settings::SURVEY_TIMEOUT),
         setting("--stand-ins", "WHETHER", &settings::STAND_INS),
     ]},

@@ -4,6 +4,7 @@
 use super::link::{Link, Wire, same_len};
 use super::packed::zeroed;
 use super::{Neighbours, RecvParts, SendParts};
+use crate::compression::typed_copy;
 use crate::{PROC_NULL, Result, SendBuffer};
 
 /// Up to this mean length of a part, an allgather packs parts together to save steps.
@@ -38,7 +39,12 @@ pub(super) async fn allgather(
     }
     // Each part goes straight to all, so that uneven parts hold nobody up as they would in a ring.
     let mine = SendParts::repeated(recv.part(link.rank).into_send());
+    let plan = link.plan.map(|plan| Box::new(plan.lossy().encoding_once()));
+    let link = link.with(plan.as_deref());
     link.exchange(Some(&mine), Some(recv)).await;
+    if let Some(plan) = link.plan {
+        plan.align(&link, &mut recv.part(link.rank));
+    }
     Ok(())
 }
 
@@ -146,7 +152,7 @@ async fn alltoall_in_place(link: &Link<'_, impl Wire>, recv: &RecvParts<'_>) -> 
         let part = recv.part(peer);
         if peer != link.rank && !part.is_empty() {
             let copy = part.as_send().to_vec()?;
-            link.swap(SendBuffer::from_bytes(&copy), peer, part, peer)
+            link.swap(typed_copy(&copy, part.datatype()), peer, part, peer)
                 .await;
         }
     }

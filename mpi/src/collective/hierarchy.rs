@@ -64,7 +64,10 @@ impl<W: Wire> Levels<W> {
             ranks: group.size,
             home: self.nodes.locate(group.rank).0,
             node: group.beside(&self.node),
-            roots: self.roots.as_ref().map(|wire| group.beside(wire)),
+            roots: self
+                .roots
+                .as_ref()
+                .map(|wire| group.beside(wire).with(group.plan)),
             board: self.board.as_deref(),
         };
         steps.run(call).await

@@ -7,7 +7,9 @@
 use std::collections::VecDeque;
 use std::sync::OnceLock;
 
+use super::compressed::Plan;
 use super::{RecvParts, SendParts};
+use crate::compression::{LONGEST_UNCOMPRESSED, Terms};
 use crate::p2p::Transfer;
 use crate::{Channel, Error, RecvBuffer, Result, SendBuffer, Status, error};
 
@@ -27,6 +29,20 @@ pub(super) trait Wire: Sized + Send + Sync {
     fn start_recv_signal(&self, tag: i32) -> Self::Transfer<'static>;
     fn start_send<'a>(&self, data: SendBuffer<'a>, to: usize, tag: i32) -> Self::Transfer<'a>;
     fn start_recv<'a>(&self, room: RecvBuffer<'a>, from: usize, tag: i32) -> Self::Transfer<'a>;
+    fn start_coded_send<'a>(
+        &self,
+        data: SendBuffer<'a>,
+        to: usize,
+        tag: i32,
+        terms: Terms,
+    ) -> Self::Transfer<'a>;
+    fn start_coded_recv<'a>(
+        &self,
+        room: RecvBuffer<'a>,
+        from: usize,
+        tag: i32,
+        terms: Terms,
+    ) -> Self::Transfer<'a>;
 }
 
 impl Wire for Channel {
@@ -55,6 +71,26 @@ impl Wire for Channel {
     fn start_recv<'a>(&self, room: RecvBuffer<'a>, from: usize, tag: i32) -> Transfer<'a> {
         self.start_recv(room, from, tag)
     }
+
+    fn start_coded_send<'a>(
+        &self,
+        data: SendBuffer<'a>,
+        to: usize,
+        tag: i32,
+        terms: Terms,
+    ) -> Transfer<'a> {
+        self.start_coded_send(data, to, tag, terms)
+    }
+
+    fn start_coded_recv<'a>(
+        &self,
+        room: RecvBuffer<'a>,
+        from: usize,
+        tag: i32,
+        terms: Terms,
+    ) -> Transfer<'a> {
+        self.start_coded_recv(room, from, tag, terms)
+    }
 }
 
 pub(super) struct Link<'w, W> {
@@ -66,6 +102,8 @@ pub(super) struct Link<'w, W> {
     /// The size of this rank's own group, if the peers are another.
     own_side: Option<usize>,
     failure: &'w OnceLock<Error>,
+    /// How its long messages are compressed, if they are.
+    pub(super) plan: Option<&'w Plan>,
 }
 
 impl<'w, W: Wire> Link<'w, W> {
@@ -82,7 +120,21 @@ impl<'w, W: Wire> Link<'w, W> {
             size: wire.peers(),
             own_side,
             failure,
+            plan: None,
         }
+    }
+
+    /// The same link, with its messages compressed by `plan`.
+    pub(super) fn with<'p>(&self, plan: Option<&'p Plan>) -> Link<'p, W>
+    where
+        'w: 'p,
+    {
+        Link { plan, ..*self }
+    }
+
+    /// Longer data could be compressed on its way.
+    pub(super) fn longest_plain(&self) -> usize {
+        self.plan.map_or(usize::MAX, |_| LONGEST_UNCOMPRESSED)
     }
 
     /// A link of the same collective to some of this rank's group.
@@ -136,11 +188,17 @@ impl<'w, W: Wire> Link<'w, W> {
             None => data,
             Some(_) => SendBuffer::from_bytes(&[]),
         };
-        self.wire.start_send(data, to, self.tag)
+        match self.plan.map(|plan| plan.sending(&data)) {
+            None => self.wire.start_send(data, to, self.tag),
+            Some(terms) => self.wire.start_coded_send(data, to, self.tag, terms),
+        }
     }
 
     pub(super) fn start_recv<'a>(&self, room: RecvBuffer<'a>, from: usize) -> W::Transfer<'a> {
-        self.wire.start_recv(room, from, self.tag)
+        match self.plan.map(|plan| plan.receiving(&room)) {
+            None => self.wire.start_recv(room, from, self.tag),
+            Some(terms) => self.wire.start_coded_recv(room, from, self.tag, terms),
+        }
     }
 
     pub(super) async fn send(&self, data: SendBuffer<'_>, to: usize) {

@@ -12,7 +12,9 @@ use muster_shm::{Address, Bell, Segment};
 use super::link::same_len;
 use super::reducer::Reducer;
 use super::{Collective, Operands, Team};
-use crate::{Error, Exclusive, Op, RecvBuffer, Result, SendBuffer, error, job, progress};
+use crate::{
+    Error, Exclusive, Op, RecvBuffer, Result, SendBuffer, compression, error, job, progress,
+};
 
 /// So many calls use messages before the board is made.
 const CALLS_BEFORE_BOARD: u32 = 4;
@@ -192,7 +194,9 @@ impl State {
 #[cold]
 fn open_board(team: &Team) -> Result<Option<Box<OpenBoard>>> {
     let (rank, ranks) = (team.rank(), team.peers());
-    let has_room = OPEN_BOARDS.load(Ordering::Relaxed) < MOST_BOARDS;
+    // Only messages can be compressed.
+    let has_room =
+        OPEN_BOARDS.load(Ordering::Relaxed) < MOST_BOARDS && !compression::reaches_own_node();
     let create = || Segment::create(Board::segment_len(ranks)).ok();
     let mut segment = (rank == 0 && has_room).then(create).flatten();
 

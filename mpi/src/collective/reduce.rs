@@ -7,6 +7,7 @@
 use std::mem;
 use std::ops::Range;
 
+use super::compressed::Plan;
 use super::exchange::{allgather, doublings};
 use super::link::{Link, Wire};
 use super::packed::zeroed;
@@ -41,6 +42,16 @@ pub(super) fn slices_of(counts: &[usize]) -> Vec<Range<usize>> {
     counts.iter().map(next).collect()
 }
 
+/// How the slices of the operands and of the result are compressed, if they are.
+fn plans(link: &Link<'_, impl Wire>, data: &SendBuffer<'_>) -> Option<Box<[Plan; 2]>> {
+    link.plan?.reducing(data.len(), link.size).map(Box::new)
+}
+
+/// The links for those two steps.
+fn steps<'a, W: Wire>(link: &Link<'a, W>, plans: &'a Option<Box<[Plan; 2]>>) -> [Link<'a, W>; 2] {
+    [0, 1].map(|step| link.with(plans.as_ref().map(|both| &both[step]).or(link.plan)))
+}
+
 /// Only the root gives `recv`.
 pub(super) async fn reduce(
     link: &Link<'_, impl Wire>,
@@ -57,7 +68,9 @@ pub(super) async fn reduce(
         return Ok(());
     }
     let slices = even_slices(send.count(), link.size);
-    let mine = reduce_own_slice(link, send, reducer, &slices).await?;
+    let plans = plans(link, send);
+    let [for_operands, link] = &steps(link, &plans);
+    let mine = reduce_own_slice(for_operands, send, reducer, &slices).await?;
     let Some(recv) = recv else {
         send_part(link, &SendBuffer::from_bytes(&mine), root).await;
         return Ok(());
@@ -83,7 +96,9 @@ pub(super) async fn allreduce(link: &Link<'_, impl Wire>, data: &mut Operands<'_
         return Ok(());
     }
     let slices = even_slices(send.count(), link.size);
-    let mine = reduce_own_slice(link, send, reducer, &slices).await?;
+    let plans = plans(link, send);
+    let [for_operands, link] = &steps(link, &plans);
+    let mine = reduce_own_slice(for_operands, send, reducer, &slices).await?;
     let parts = Parts::ranges(recv, slices.into_iter());
     allgather(link, Some(&SendBuffer::from_bytes(&mine)), &parts).await
 }
@@ -154,6 +169,8 @@ async fn allreduce_whole(
     if !link.size.is_power_of_two() {
         // Recursive doubling would have to fold the extra ranks in first, which changes the order.
         let mut result = reduce_up_tree(link, send, reducer, 0).await?;
+        // Rank 0 keeps its result, so the others must get just that.
+        let link = &link.with(None);
         match link.rank {
             0 => bcast_root(link, &SendBuffer::from_bytes(&result)).await?,
             _ => bcast(link, &mut RecvBuffer::from_bytes(&mut result), 0).await?,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::compressed;
 use super::link::{Link, Wire};
 use super::packed::{packed, zeroed};
 use super::{RecvParts, SendParts};
@@ -49,12 +50,26 @@ fn uses_tree(ranks: usize, even: bool, part_len: usize) -> bool {
 }
 
 pub(super) async fn bcast_root(link: &Link<'_, impl Wire>, send: &SendBuffer<'_>) -> Result<()> {
-    if uses_chain(link.size, send.len()) {
+    if !uses_chain(link.size, send.len()) {
+        let plan = link.plan.filter(|_| send.len() > link.longest_plain());
+        let plan = plan.map(|plan| Box::new(plan.lossy().encoding_once()));
+        send_down(
+            &link.with(plan.as_deref()),
+            &Tree::new(link, link.rank),
+            send,
+        )
+        .await;
+    } else if let Some(plan) = link.plan {
+        Box::pin(compressed::feed_chain(
+            link,
+            plan,
+            packed(send)?.chunks(SEGMENT_LEN),
+        ))
+        .await;
+    } else {
         for segment in packed(send)?.chunks(SEGMENT_LEN) {
             link.send_bytes(segment, link.after(1)).await;
         }
-    } else {
-        send_down(link, &Tree::new(link, link.rank), send).await;
     }
     Ok(())
 }
@@ -66,8 +81,13 @@ pub(super) async fn bcast(
 ) -> Result<()> {
     if !uses_chain(link.size, recv.len()) {
         let tree = Tree::new(link, root);
-        link.recv(recv.reborrow(), tree.parent).await;
-        send_down(link, &tree, &recv.as_send()).await;
+        let plan = link.plan.filter(|_| recv.len() > link.longest_plain());
+        let plan = plan.map(|plan| Box::new(plan.recording()));
+        link.with(plan.as_deref())
+            .recv(recv.reborrow(), tree.parent)
+            .await;
+        let plan = plan.map(|plan| Box::new(plan.replaying()));
+        send_down(&link.with(plan.as_deref()), &tree, &recv.as_send()).await;
     } else if let Some(bytes) = recv.as_bytes_mut() {
         relay(link, bytes, root).await;
     } else {
@@ -86,6 +106,15 @@ async fn send_down(link: &Link<'_, impl Wire>, tree: &Tree, data: &SendBuffer<'_
 
 /// Receives each segment while the one before it goes on to the next rank.
 async fn relay(link: &Link<'_, impl Wire>, bytes: &mut [u8], root: usize) {
+    if let Some(plan) = link.plan {
+        return Box::pin(compressed::relay(
+            link,
+            plan,
+            bytes.chunks_mut(SEGMENT_LEN),
+            root,
+        ))
+        .await;
+    }
     let mut sending = None;
     for segment in bytes.chunks_mut(SEGMENT_LEN) {
         link.recv_bytes(segment, link.before(1)).await;

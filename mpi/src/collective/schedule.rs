@@ -2,10 +2,12 @@
 
 use std::sync::OnceLock;
 
+use super::compressed::Plan;
 use super::hierarchy::Levels;
 use super::link::{Link, Wire};
 use super::node_aware::NodeAware;
 use super::{Collective, exchange, inter, reduce, rooted};
+use crate::compression::Compression;
 use crate::{Error, Result};
 
 /// The wires of one collective, each with the tag that keeps its messages from those of others.
@@ -18,6 +20,8 @@ pub(super) struct Route<W> {
     pub(super) node_aware: Option<Box<NodeAware<W>>>,
     /// To the other group of an intercommunicator.
     pub(super) remote: Option<(W, i32)>,
+    /// Between two groups, it applies only to what crosses from one to the other.
+    pub(super) compression: Compression,
 }
 
 impl<W: Wire> Route<W> {
@@ -31,8 +35,10 @@ impl<W: Wire> Route<W> {
 
     pub(super) async fn run(&self, call: &mut Collective<'_>) -> Result<()> {
         let failure = OnceLock::new();
+        let plan = Plan::of(self.compression, call, self.remote.is_some());
         let local = OwnGroup {
-            link: Link::new(&self.local.0, self.local.1, None, &failure),
+            link: Link::new(&self.local.0, self.local.1, None, &failure)
+                .with(plan.as_deref().filter(|_| self.remote.is_none())),
             levels: self.levels.as_deref(),
         };
         let is_relayed = match &self.node_aware {
@@ -43,7 +49,8 @@ impl<W: Wire> Route<W> {
             None if is_relayed => {}
             None => local.run(call).await?,
             Some((wire, tag)) => {
-                let remote = Link::new(wire, *tag, Some(local.link.size), &failure);
+                let remote =
+                    Link::new(wire, *tag, Some(local.link.size), &failure).with(plan.as_deref());
                 // Boxed, so that the usual future is smaller.
                 Box::pin(inter::run(&local, &remote, call)).await?;
             }

@@ -1,13 +1,14 @@
 //! The collectives of one communicator, in their blocking, nonblocking and persistent forms.
 
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::node_aware::{Mode, NodeAware, Site};
 use super::on_node::OnNode;
 use super::schedule::Route;
 use super::spanning::Spanning;
 use super::{Collective, Parts};
+use crate::compression::{self, Compression};
 use crate::lock::lock;
 use crate::{
     Channel, ContextId, Group, Info, PersistentRequest, RecvBuffer, Request, Result, SendBuffer,
@@ -24,6 +25,8 @@ pub struct Team {
     /// By form.
     calls: [AtomicU32; 3],
     kind: Kind,
+    /// Absent until it is first turned on.
+    compression: OnceLock<Box<Mutex<Compression>>>,
 }
 
 enum Kind {
@@ -67,6 +70,14 @@ impl Team {
             channel,
             calls: Default::default(),
             kind,
+            compression: OnceLock::new(),
+        }
+    }
+
+    /// Applies to the collectives that are started or prepared from now on.
+    pub(crate) fn set_compression(&self, setting: Compression) {
+        if !matches!(self.kind, Kind::OneNode(_)) || compression::reaches_own_node() {
+            *lock(self.compression.get_or_init(Box::default)) = setting;
         }
     }
 
@@ -211,6 +222,10 @@ impl Team {
             levels,
             node_aware: None,
             remote: self.is_inter().then(|| self.next_wire(form)),
+            compression: self
+                .compression
+                .get()
+                .map_or(Compression::Off, |it| *lock(it)),
         })
     }
 

@@ -59,7 +59,7 @@ impl Communicator {
     pub(crate) fn private_copy(&self) -> Result<Self> {
         self.require_intra()?;
         let shape = self.subset(self.next_context(), self.group().clone(), None);
-        Self::open(self.session(), shape, crate::ErrorHandler::Return)
+        Self::open(self.session(), shape, crate::ErrorHandler::Return).map(Self::uncompressed)
     }
 
     /// `MPI_Comm_create`: every member calls it. On an intracommunicator they may pass different

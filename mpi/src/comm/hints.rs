@@ -1,6 +1,7 @@
 //! The info hints of a communicator (MPI-5.0 section 7.4.4).
 
 use crate::collective::node_aware::Mode;
+use crate::compression::{self, Compression};
 use crate::{Info, Session, memory_kinds};
 
 /// Promises that a program can make. They are kept and reported; no result depends on them.
@@ -17,6 +18,7 @@ pub(super) struct Hints {
     asserted: [bool; ASSERTIONS.len()],
     pub(super) node_aware: Option<Mode>,
     memory_kinds: Option<String>,
+    pub(super) compression: Compression,
 }
 
 impl Hints {
@@ -36,6 +38,12 @@ impl Hints {
         let mode = self.node_aware.unwrap_or_else(Mode::of_process);
         let flags = flags.chain([(Mode::KEY, mode.name().into())]);
         let kinds = (self.memory_kinds).map(|kinds| (memory_kinds::ASSERTION_KEY, kinds));
-        Info::of(flags.chain([session.memory_kinds()]).chain(kinds))
+        let own = [(compression::KEY, self.compression.to_string())];
+        Info::of(
+            flags
+                .chain([session.memory_kinds()])
+                .chain(kinds)
+                .chain(own),
+        )
     }
 }

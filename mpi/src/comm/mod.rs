@@ -31,6 +31,7 @@ use hints::Hints;
 
 use crate::collective::Collective;
 use crate::collective::node_aware::Mode;
+use crate::compression::{self, Compression};
 use crate::lock::lock;
 use crate::tool::events::{self, Kind};
 use crate::topology::Topology;
@@ -101,6 +102,7 @@ enum Salt {
 impl Communicator {
     pub(crate) fn open(session: &Session, shape: Shape, handler: ErrorHandler) -> Result<Self> {
         session.check_active()?;
+        let compression = compression::initial()?;
         let rank = session.rank_in(&shape.local)?;
         let (context, local) = (shape.context.derive(Salt::Team), shape.local.clone());
         let team = match &shape.remote {
@@ -111,7 +113,7 @@ impl Communicator {
         let channel = Channel::open(shape.context, rank, peers)?;
         let (id, size) = (shape.context.to_bits(), shape.local.size());
         events::raise(Kind::CommCreated, || [id as i64, rank as i64, size as i64]);
-        Ok(Self(Arc::new(State {
+        let opened = Self(Arc::new(State {
             channel,
             team,
             bond: Bond::of(&shape),
@@ -128,7 +130,9 @@ impl Communicator {
                 hints: Hints::default(),
                 error_handler: handler,
             }),
-        })))
+        }));
+        opened.set_compression(compression);
+        Ok(opened)
     }
 
     /// The id for the next child. Every member calls this once in each collective constructor,
@@ -263,10 +267,12 @@ impl Communicator {
     /// Applies the hints of `info` that Muster knows, and leaves the others as they were.
     /// A bad value of one of Muster's own keys is an error, and changes nothing.
     pub fn set_info(&self, info: &Info) -> Result<()> {
-        let mode = Mode::of_info(info);
+        let asked = Mode::of_info(info).and_then(|mode| Ok((mode, compression::asked_for(info)?)));
         // Even a rank whose value is refused must know that the others' modes may have changed.
-        self.set_node_aware(mode.clone().unwrap_or(None));
-        mode?;
+        self.set_node_aware(asked.as_ref().ok().and_then(|it| it.0));
+        if let (_, Some(setting)) = asked? {
+            self.set_compression(setting);
+        }
         self.keep_assertions(info);
         Ok(())
     }
@@ -280,6 +286,20 @@ impl Communicator {
     /// Like [`set_info`](Self::set_info), for the hints that change nothing.
     pub(crate) fn keep_assertions(&self, info: &Info) {
         lock(&self.0.settings).hints.update(info);
+    }
+
+    fn set_compression(&self, setting: Compression) {
+        let old = std::mem::replace(&mut lock(&self.0.settings).hints.compression, setting);
+        if old != setting {
+            self.channel().set_compression(setting);
+            self.team().set_compression(setting);
+        }
+    }
+
+    /// For a communicator of the library's own, whose messages must arrive unchanged.
+    pub(crate) fn uncompressed(self) -> Self {
+        self.set_compression(Compression::Off);
+        self
     }
 
     /// Its error handler.

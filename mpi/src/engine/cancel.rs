@@ -60,7 +60,9 @@ impl Engine {
                         self.recall(id, receipt.peer, envelope, receipt.ticket);
                     }
                 }
-                SendPhase::Recalled { .. } | SendPhase::Streaming { .. } => {}
+                SendPhase::Recalled { .. }
+                | SendPhase::Streaming { .. }
+                | SendPhase::Encoding { .. } => {}
             }
         } else if let Some(receive) = self.operations.receive(id)
             && let ReceivePhase::Posted { context, source } = receive.phase

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::matching::Matcher;
 use super::{Arrival, Engine, OperationId, PeerId};
+use crate::compression::Compression;
 use crate::{ContextId, Result, error};
 
 /// A context's place in this process's table.
@@ -38,6 +39,8 @@ pub(super) struct Contexts {
     free: Vec<ContextIndex>,
     by_id: FxHashMap<u64, ContextIndex>,
     latest: Option<(u64, ContextIndex)>,
+    /// By index, for the few that compress.
+    compressions: FxHashMap<u32, Compression>,
 }
 
 impl Contexts {
@@ -81,6 +84,18 @@ impl Contexts {
         Some(receive)
     }
 
+    #[inline]
+    pub fn compression(&self, index: ContextIndex) -> Compression {
+        self.compressions.get(&index.0).copied().unwrap_or_default()
+    }
+
+    pub fn set_compression(&mut self, index: ContextIndex, setting: Compression) {
+        match setting {
+            Compression::Off => self.compressions.remove(&index.0),
+            _ => self.compressions.insert(index.0, setting),
+        };
+    }
+
     pub fn is_closed(&self, index: ContextIndex) -> bool {
         self[index].stage == Stage::Closed
     }
@@ -98,6 +113,7 @@ impl Contexts {
     fn remove(&mut self, index: ContextIndex) {
         let context = std::mem::take(&mut self[index]);
         self.by_id.remove(&context.id);
+        self.compressions.remove(&index.0);
         self.free.push(index);
         self.latest = None;
     }

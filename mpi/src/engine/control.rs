@@ -3,6 +3,7 @@
 use muster_shm::{INLINE_BYTES, Ticket};
 
 use super::OperationId;
+use crate::compression::Declaration;
 use crate::{ProcessId, WorldId};
 
 /// A whole message.
@@ -14,6 +15,8 @@ const ACCEPT: u8 = 3;
 const FETCHED: u8 = 4;
 const RECALL: u8 = 5;
 const RECALL_ANSWER: u8 = 6;
+const DECLARE: u8 = 7;
+const REFUSE: u8 = 8;
 const FAREWELL: u8 = 15;
 
 /// Stands for a message whose data is still with the sender.
@@ -26,15 +29,23 @@ pub(super) struct Announcement {
     pub address: u64,
 }
 
-/// `Announce` and `Recall` travel under the message's envelope; the others ignore theirs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// `Announce`, `Declare` and `Recall` travel under the message's envelope; the others ignore theirs.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Control {
     Announce(Announcement),
+    /// Announces a message to which compression applies. It has no address.
+    Declare(Announcement, Declaration),
     /// The message is matched: stream its first `bytes`.
     Accept {
         send: OperationId,
         receive: OperationId,
         bytes: usize,
+        as_frames: bool,
+    },
+    /// The message is matched, but its receiver has another setting for compression.
+    Refuse {
+        send: OperationId,
+        ours: Declaration,
     },
     /// The receiver has fetched what was missing: stop streaming.
     Fetched {
@@ -70,11 +81,35 @@ impl Control {
                 ANNOUNCE,
                 [send.0, bytes as u64, address, world.0, rank.into()],
             ),
+            Self::Declare(
+                Announcement {
+                    sender,
+                    send,
+                    bytes,
+                    ..
+                },
+                declared,
+            ) => {
+                let (kinds, parameter) = declared.to_wire();
+                let last = u64::from(kinds) << 32 | u64::from(sender.rank);
+                (
+                    DECLARE,
+                    [send.0, bytes as u64, parameter, sender.world.0, last],
+                )
+            }
             Self::Accept {
                 send,
                 receive,
                 bytes,
-            } => (ACCEPT, [send.0, bytes as u64, receive.0, 0, 0]),
+                as_frames,
+            } => (
+                ACCEPT,
+                [send.0, bytes as u64, receive.0, as_frames.into(), 0],
+            ),
+            Self::Refuse { send, ours } => {
+                let (kinds, parameter) = ours.to_wire();
+                (REFUSE, [send.0, kinds.into(), parameter, 0, 0])
+            }
             Self::Fetched { send } => (FETCHED, [send.0, 0, 0, 0, 0]),
             Self::Recall {
                 sender: ProcessId { world, rank },
@@ -109,10 +144,24 @@ impl Control {
                 bytes: first as usize,
                 address: second,
             }),
+            DECLARE => Self::Declare(
+                Announcement {
+                    sender,
+                    send,
+                    bytes: first as usize,
+                    address: 0,
+                },
+                Declaration::from_wire((rank >> 32) as u16, second)?,
+            ),
+            REFUSE => Self::Refuse {
+                send,
+                ours: Declaration::from_wire(first as u16, second)?,
+            },
             ACCEPT => Self::Accept {
                 send,
                 receive: OperationId(second),
                 bytes: first as usize,
+                as_frames: world != 0,
             },
             FETCHED => Self::Fetched { send },
             RECALL => Self::Recall {
@@ -144,6 +193,10 @@ mod tests {
         let sender = ProcessId { world, rank };
         let address = 0x7fff_1234_5678;
         let dropped = true;
+        let ours = Declaration {
+            setting: crate::compression::Compression::SzAccuracy(1e-3),
+            element: crate::compression::Element::Double,
+        };
         for control in [
             Control::Announce(Announcement {
                 sender,
@@ -155,7 +208,18 @@ mod tests {
                 send,
                 receive,
                 bytes,
+                as_frames: true,
             },
+            Control::Declare(
+                Announcement {
+                    sender,
+                    send,
+                    bytes,
+                    address: 0,
+                },
+                ours,
+            ),
+            Control::Refuse { send, ours },
             Control::Fetched { send },
             Control::Recall {
                 sender,

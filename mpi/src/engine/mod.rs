@@ -6,12 +6,14 @@
 //!   it, and the sender streams it through the inbox while the receiver copies it out. If the
 //!   sender is busy outside MPI, the receiver *fetches* the data from the sender's memory.
 //! - Between machines the same packets go over a transport's link, and nothing is fetched.
+//! - A compressed message is streamed as frames, each encoded just before it is written.
 //! - What finds no room in an inbox waits in that peer's backlog, in order.
 //!
 //! No method here sleeps or runs a user's callback; `progress` does the waiting.
 
 mod cancel;
 mod census;
+mod coded;
 mod contexts;
 mod control;
 mod eager;
@@ -54,6 +56,7 @@ pub(crate) struct Engine {
     contexts: Contexts,
     peers: Peers,
     operations: Operations,
+    coders: coded::Coders,
     /// The message whose further packets come next in the inbox.
     partial: Option<eager::Partial>,
     remote: remote::Remote,
@@ -84,6 +87,7 @@ pub(crate) fn start(job: &'static Job, inbox: Inbox) {
         contexts: Contexts::default(),
         peers: Peers::default(),
         operations: Operations::default(),
+        coders: coded::Coders::default(),
         partial: None,
         remote: remote::Remote::default(),
         congested: Vec::new(),

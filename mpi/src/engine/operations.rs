@@ -8,7 +8,7 @@ use crate::{RecvBuffer, SendBuffer, Status};
 
 /// Names an operation, also to its peer. Packets can outlive the operation that they concern, so
 /// the id has a generation besides the index.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct OperationId(pub(super) u64);
 
 impl OperationId {
@@ -38,6 +38,8 @@ pub(super) enum SendPhase {
         offset: usize,
         end: usize,
     },
+    /// Like `Streaming`, as frames.
+    Encoding { receive: OperationId, end: usize },
     /// The network has it all, but has not passed it all on.
     Unflushed,
 }

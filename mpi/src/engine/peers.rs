@@ -82,9 +82,9 @@ pub(crate) struct Traffic {
 
 impl Traffic {
     #[inline]
-    pub fn count(&mut self, buffer: &SendBuffer<'_>) {
+    pub fn count(&mut self, bytes: usize) {
         self.messages += 1;
-        self.bytes += buffer.len() as u64;
+        self.bytes += bytes as u64;
     }
 }
 

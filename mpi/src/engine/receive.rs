@@ -7,8 +7,9 @@ use super::control::{Announcement, Control, EAGER, STREAM};
 use super::eager::Landing;
 use super::operations::{Receive, ReceivePhase};
 use super::{ContextIndex, Drain, Engine, OperationId};
+use crate::compression::{Compression, Declaration, Terms};
 use crate::tool::events::{self, Kind};
-use crate::{ANY_SOURCE, ANY_TAG, ContextId, RecvBuffer, Status, error};
+use crate::{ANY_SOURCE, ANY_TAG, ContextId, Datatype, RecvBuffer, Status, error};
 
 /// The most packets that one poll takes: all that an inbox holds, but no endless flood.
 const PACKETS_PER_POLL: usize = 512;
@@ -27,6 +28,7 @@ pub(super) enum Content {
     Short(u8, [u8; INLINE_BYTES]),
     Long(Vec<u8>),
     Announced(Announcement),
+    Declared(Box<(Announcement, Declaration)>),
 }
 
 impl Arrival {
@@ -36,6 +38,7 @@ impl Arrival {
             Content::Short(length, _) => usize::from(*length),
             Content::Long(bytes) => bytes.len(),
             Content::Announced(announcement) => announcement.bytes,
+            Content::Declared(both) => both.0.bytes,
         };
         Status::of_message(self.source.cast_signed(), self.tag, bytes)
     }
@@ -174,7 +177,9 @@ impl Engine {
         tag: i32,
     ) -> Posted {
         match self.take_arrival(context, source, tag) {
-            Some(arrival) => self.receive_arrival(buffer, arrival),
+            Some(arrival) => self.receive_arrival(buffer, arrival, move |engine, datatype| {
+                Terms::of_program(engine.contexts.compression(context), datatype)
+            }),
             None => Posted::Pending(
                 self.post_receive(context, &buffer, source, tag)
                     .expect("no message is here"),
@@ -182,22 +187,53 @@ impl Engine {
         }
     }
 
-    /// Receives a message that has already been matched.
+    /// Receives a message that has already been matched. Only a long one needs the `terms`.
     #[inline(never)]
-    pub fn receive_arrival(&mut self, mut buffer: RecvBuffer<'static>, arrival: Arrival) -> Posted {
+    pub fn receive_arrival(
+        &mut self,
+        mut buffer: RecvBuffer<'static>,
+        arrival: Arrival,
+        terms: impl FnOnce(&Self, &Datatype) -> Option<Terms>,
+    ) -> Posted {
         let Arrival { source, tag, .. } = arrival;
         let bytes = match &arrival.content {
             Content::Short(length, bytes) => &bytes[..usize::from(*length)],
             Content::Long(bytes) => bytes,
             Content::Announced(announcement) => {
-                let phase = ReceivePhase::Matched;
-                let id = self.operations.add_receive(Receive { buffer, phase });
-                self.accept(id, source, tag, *announcement);
-                return Posted::Pending(id);
+                let offer = (*announcement, Declaration::PLAIN);
+                return self.receive_announced(buffer, (source, tag), offer, terms);
+            }
+            Content::Declared(offer) => {
+                return self.receive_announced(buffer, (source, tag), **offer, terms);
             }
         };
         unpack_fitting(&mut buffer, 0, bytes);
         Posted::Done(receive_status(source, tag, bytes.len(), buffer.len()))
+    }
+
+    #[inline(never)]
+    fn receive_announced(
+        &mut self,
+        buffer: RecvBuffer<'static>,
+        (source, tag): (u32, i32),
+        offer: (Announcement, Declaration),
+        terms: impl FnOnce(&Self, &Datatype) -> Option<Terms>,
+    ) -> Posted {
+        let (terms, phase) = (terms(self, buffer.datatype()), ReceivePhase::Matched);
+        let id = self.operations.add_receive(Receive { buffer, phase });
+        self.accept(id, source, tag, offer, terms);
+        Posted::Pending(id)
+    }
+
+    /// Like [`Self::take_arrival`], for a receive that may come when the context is gone.
+    pub fn reserve_arrival(
+        &mut self,
+        context: ContextIndex,
+        source: i32,
+        tag: i32,
+    ) -> Option<(Arrival, Compression)> {
+        let arrival = self.take_arrival(context, source, tag)?;
+        Some((arrival, self.contexts.compression(context)))
     }
 
     pub fn peek_arrival(&mut self, context: ContextIndex, source: i32, tag: i32) -> Option<Status> {
@@ -236,8 +272,8 @@ impl Engine {
                     }
                 }
                 STREAM => {
-                    let (id, length) = (OperationId(header.context), packet.payload.len());
-                    self.operations.store_streamed(id, packet.payload);
+                    let (id, operations) = (OperationId(header.context), &mut self.operations);
+                    let length = operations.store_streamed(id, packet.payload, packet.continues);
                     self.streamed(id, length);
                 }
                 kind => self.obey(header, ticket, Control::decode(kind, packet.payload)),
@@ -246,20 +282,33 @@ impl Engine {
         }
     }
 
+    fn take_offer(&mut self, envelope: Header, ticket: Ticket, offer: (Announcement, Declaration)) {
+        // A closed context ends with its last receive.
+        let context = self.contexts.find_or_add(envelope.context);
+        let setting = self.contexts.compression(context);
+        if let Some(id) = self.contexts.take_receive(envelope) {
+            let terms = self.take_terms(id, setting);
+            return self.accept(id, envelope.source, envelope.tag, offer, terms);
+        }
+        let content = match offer.1.setting {
+            Compression::Off => Content::Announced(offer.0),
+            _ => Content::Declared(Box::new(offer)),
+        };
+        self.contexts.keep(envelope, ticket, content);
+    }
+
     #[inline(never)]
     pub(super) fn obey(&mut self, envelope: Header, ticket: Ticket, control: Option<Control>) {
         match control.expect("a peer sent a packet that makes no sense") {
-            Control::Announce(announcement) => match self.contexts.take_receive(envelope) {
-                Some(id) => self.accept(id, envelope.source, envelope.tag, announcement),
-                None => self
-                    .contexts
-                    .keep(envelope, ticket, Content::Announced(announcement)),
-            },
+            Control::Announce(it) => self.take_offer(envelope, ticket, (it, Declaration::PLAIN)),
+            Control::Declare(it, declared) => self.take_offer(envelope, ticket, (it, declared)),
+            Control::Refuse { send, ours } => self.end_refused_send(send, ours.setting),
             Control::Accept {
                 send,
                 receive,
                 bytes,
-            } => self.start_stream(send, receive, bytes),
+                as_frames,
+            } => self.start_stream(send, receive, bytes, as_frames),
             Control::Fetched { send } => self.end_stream(send),
             Control::Recall {
                 sender,

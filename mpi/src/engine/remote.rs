@@ -194,6 +194,9 @@ fn next_part<'a>(
             let ReceivePhase::Accepted(inflow) = &receive.phase else {
                 return None;
             };
+            if inflow.decoder.is_some() {
+                return None;
+            }
             (&mut receive.buffer, inflow.front)
         }
         _ => return None,
@@ -224,8 +227,8 @@ impl Sink for Engine {
             }
             STREAM => {
                 let id = OperationId(header.context);
-                self.operations.store_streamed(id, payload);
-                self.streamed(id, payload.len());
+                let length = self.operations.store_streamed(id, payload, continues);
+                self.streamed(id, length);
             }
             kind => self.obey(
                 header,

@@ -7,7 +7,11 @@ use super::operations::{Send, SendPhase};
 use super::peers::{Link, Outgoing, write_to_inbox};
 use super::remote::Remote;
 use super::{ContextIndex, Engine, OperationId, PeerId, Receipt};
+use crate::compression::{LONGEST_UNCOMPRESSED, Terms};
 use crate::{Group, SendBuffer, Status};
+
+// So compression makes no send wait for its receive that would not have waited anyway.
+const _: () = assert!(LONGEST_UNCOMPRESSED >= MAX_BURST_BYTES);
 
 /// When a send may complete (MPI-5.0 section 3.4). A ready send is a standard one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,7 +95,7 @@ impl Engine {
         } else {
             write_to_inbox(outlet, self.doorbell, envelope, &buffer.clone(), 0..length)
         }?;
-        peer.traffic.count(buffer);
+        peer.traffic.count(length);
         Some(Receipt::new(id, to.envelope(), ticket))
     }
 
@@ -103,6 +107,37 @@ impl Engine {
         buffer: SendBuffer<'static>,
         mode: SendMode,
     ) -> OperationId {
+        if buffer.len() > LONGEST_UNCOMPRESSED
+            && let Some(terms) =
+                Terms::of_program(self.contexts.compression(to.context), buffer.datatype())
+        {
+            return self.start_coded_send(to, buffer, mode, terms);
+        }
+        self.start_plain_send(to, buffer, mode)
+    }
+
+    #[inline(always)]
+    pub(super) fn start_plain_send(
+        &mut self,
+        to: Destination<'_>,
+        buffer: SendBuffer<'static>,
+        mode: SendMode,
+    ) -> OperationId {
+        let length = buffer.len();
+        let (peer, id) = self.add_send(to, buffer, mode);
+        self.peers[peer].traffic.count(length);
+        self.enqueue(peer, Outgoing::Message(id));
+        id
+    }
+
+    /// Enters a send in the table, but not yet in its peer's backlog.
+    #[inline(always)]
+    pub(super) fn add_send(
+        &mut self,
+        to: Destination<'_>,
+        buffer: SendBuffer<'static>,
+        mode: SendMode,
+    ) -> (PeerId, OperationId) {
         let routes = &mut self.contexts[to.context].routes;
         if to.rank >= routes.len() {
             routes.resize(to.rank + 1, None);
@@ -112,15 +147,13 @@ impl Engine {
                 .find_or_connect(self.job, to.peers.process(to.rank))
         };
         let peer = *routes[to.rank].get_or_insert_with(connect);
-        self.peers[peer].traffic.count(&buffer);
         let id = self.operations.add_send(Send {
             buffer,
             peer,
             envelope: to.envelope(),
             phase: SendPhase::Queued(mode),
         });
-        self.enqueue(peer, Outgoing::Message(id));
-        id
+        (peer, id)
     }
 
     /// Sends a control packet that belongs to no envelope.
@@ -208,13 +241,17 @@ impl Engine {
                     .buffer
                     .contiguous()
                     .filter(|_| matches!(link, Link::Open(_)));
-                let announcement = Control::Announce(Announcement {
+                let announcement = Announcement {
                     sender: self.job.me(),
                     send: id,
                     bytes: send.buffer.len(),
                     address: place.map_or(0, |at| at.addr() as u64),
-                });
-                let ticket = write_control(link, means, send.envelope, announcement)?;
+                };
+                let control = match self.coders.declaration(id) {
+                    None => Control::Announce(announcement),
+                    Some(declared) => Control::Declare(announcement, declared),
+                };
+                let ticket = write_control(link, means, send.envelope, control)?;
                 send.phase = SendPhase::Announced(ticket);
             }
         }

@@ -7,12 +7,14 @@ use std::time::{Duration, Instant};
 
 use muster_shm::{Crowding, Header, MAX_BURST_BYTES};
 
+use super::coded::failed;
 use super::control::{Announcement, Control, STREAM};
 use super::operations::{Operations, ReceivePhase, SendPhase};
 use super::peers::Link;
 use super::receive::receive_status;
 use super::{Drain, Engine, OperationId, PeerId};
 use crate::Status;
+use crate::compression::{Declaration, Decoder, Terms};
 use crate::tool::events::{self, Kind};
 
 /// How long a sender must stay silent before it counts as away. Fetching is the slower way, so it
@@ -32,13 +34,15 @@ const BURSTS_PER_POLL: usize = 4;
 
 /// The receiver's side of an accepted message.
 pub(super) struct Inflow {
-    status: Status,
+    pub status: Status,
     pub peer: PeerId,
     announcement: Announcement,
     /// Everything before this offset has been streamed.
     pub front: usize,
     /// Everything from this offset on has been fetched.
     back: usize,
+    /// If the stream consists of frames.
+    pub decoder: Option<Box<Decoder>>,
 }
 
 enum Fetch {
@@ -49,13 +53,27 @@ enum Fetch {
 }
 
 impl Operations {
-    /// Copies streamed bytes to receive `id`, unless that has been completed by fetching.
+    /// Stores a streamed packet in receive `id`, unless that is over. Says how many bytes it gains.
     #[inline(never)]
-    pub fn store_streamed(&mut self, id: OperationId, bytes: &[u8]) {
-        if let Some(receive) = self.receive(id)
-            && let ReceivePhase::Accepted(inflow) = &receive.phase
-        {
+    pub fn store_streamed(&mut self, id: OperationId, bytes: &[u8], continues: bool) -> usize {
+        let Some(receive) = self.receive(id) else {
+            return 0;
+        };
+        let ReceivePhase::Accepted(inflow) = &mut receive.phase else {
+            return 0;
+        };
+        let Some(decoder) = &mut inflow.decoder else {
             receive.buffer.unpack(inflow.front, bytes);
+            return bytes.len();
+        };
+        match decoder.take(bytes, continues, &mut receive.buffer) {
+            Ok(gained) => gained,
+            // The rest of the message is dropped as it comes.
+            Err(error) => {
+                let status = failed(&inflow.status, error);
+                self.complete(id, status);
+                0
+            }
         }
     }
 }
@@ -67,7 +85,8 @@ impl Engine {
         id: OperationId,
         source: u32,
         tag: i32,
-        announcement: Announcement,
+        (announcement, declared): (Announcement, Declaration),
+        terms: Option<Terms>,
     ) {
         let peer = self.peers.find_or_connect(self.job, announcement.sender);
         let is_own = announcement.sender == self.job.me();
@@ -87,18 +106,27 @@ impl Engine {
             self.operations.complete(id, status);
             return self.end_stream(announcement.send);
         }
+        let mut decoder = None;
+        if terms.is_some() || declared != Declaration::PLAIN {
+            match self.agree(peer, announcement, declared, terms) {
+                Ok(agreed) => decoder = agreed.filter(|_| bytes > 0),
+                Err(error) => return self.operations.complete(id, failed(&status, error)),
+            }
+        }
+        let as_frames = decoder.is_some();
         if let Link::Broken(error) = &self.peers[peer].link {
             self.operations
                 .complete(id, Status::of_failure(error.clone()));
         } else if bytes == 0 {
             self.operations.complete(id, status);
-        } else {
+        } else if let Some(receive) = self.operations.receive(id) {
             receive.phase = ReceivePhase::Accepted(Box::new(Inflow {
                 status,
                 peer,
                 announcement,
                 front: 0,
                 back: bytes,
+                decoder,
             }));
             if announcement.address != 0 {
                 self.list_as_fetchable(id);
@@ -111,6 +139,7 @@ impl Engine {
                 send,
                 receive,
                 bytes,
+                as_frames,
             },
         );
     }
@@ -126,16 +155,27 @@ impl Engine {
         self.sleepers.stir_if(true);
     }
 
-    pub(super) fn start_stream(&mut self, id: OperationId, receive: OperationId, end: usize) {
+    pub(super) fn start_stream(
+        &mut self,
+        id: OperationId,
+        receive: OperationId,
+        end: usize,
+        as_frames: bool,
+    ) {
         let Some(send) = self.operations.send(id) else {
             return;
         };
         let (offset, peer) = (0, send.peer);
-        send.phase = SendPhase::Streaming {
-            receive,
-            offset,
-            end,
-        };
+        if as_frames {
+            send.phase = SendPhase::Encoding { receive, end };
+        } else {
+            send.phase = SendPhase::Streaming {
+                receive,
+                offset,
+                end,
+            };
+            self.go_plain(id, peer, end);
+        }
         if end == 0 {
             return self.end_stream(id);
         }
@@ -159,40 +199,47 @@ impl Engine {
                 self.peers[peer].streams.pop_front();
                 continue;
             };
-            let SendPhase::Streaming {
-                receive,
-                offset,
-                end,
-            } = &mut send.phase
-            else {
-                unreachable!("only accepted sends are streamed");
+            let written = match send.phase {
+                SendPhase::Encoding { .. } => self.write_frame(peer, id),
+                _ => self.write_burst(peer, id),
             };
-            let header = Header {
-                kind: STREAM,
-                context: receive.0,
-                ..send.envelope
-            };
-            let link = &self.peers[peer].link;
-            let longest = match link {
-                Link::Remote(_) => self.remote.max_payload(&send.buffer),
-                _ => MAX_BURST_BYTES,
-            };
-            let part = *offset..(*end).min(*offset + longest);
-            let means = (self.doorbell, &mut self.remote);
-            if link
-                .write(means, header, &send.buffer, part.clone())
-                .is_none()
-            {
-                break;
-            }
+            let Some(is_last) = written else { break };
             bursts += 1;
-            *offset = part.end;
-            if offset == end {
+            if is_last {
                 self.peers[peer].streams.pop_front();
                 self.end_written_send(peer, id, None);
             }
         }
         bursts > 0
+    }
+
+    /// Writes the next burst of send `id`, and says whether it is the last. `None` if it has to wait.
+    #[inline(always)]
+    fn write_burst(&mut self, peer: PeerId, id: OperationId) -> Option<bool> {
+        let send = self.operations.send(id)?;
+        let SendPhase::Streaming {
+            receive,
+            offset,
+            end,
+        } = &mut send.phase
+        else {
+            unreachable!("only accepted sends are streamed");
+        };
+        let header = Header {
+            kind: STREAM,
+            context: receive.0,
+            ..send.envelope
+        };
+        let link = &self.peers[peer].link;
+        let longest = match link {
+            Link::Remote(_) => self.remote.max_payload(&send.buffer),
+            _ => MAX_BURST_BYTES,
+        };
+        let part = *offset..(*end).min(*offset + longest);
+        let means = (self.doorbell, &mut self.remote);
+        link.write(means, header, &send.buffer, part.clone())?;
+        *offset = part.end;
+        Some(offset == end)
     }
 
     /// Counts `length` bytes that have been stored at the front of receive `id`.

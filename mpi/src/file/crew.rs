@@ -30,7 +30,10 @@ impl Crew {
             return Err(error!(Comm, "an intercommunicator cannot open a file"));
         }
         Ok(Arc::new(Self {
-            comm: comm.create(comm.group())?.expect("it is a member"),
+            comm: comm
+                .create(comm.group())?
+                .expect("it is a member")
+                .uncompressed(),
             tickets: AtomicU64::new(0),
             served: AtomicU64::new(0),
         }))

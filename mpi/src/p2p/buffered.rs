@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::task::Poll;
 
 use super::Channel;
+use crate::compression::typed_copy;
 use crate::{Request, Result, SendBuffer, SendMode, Status, error, lock, progress};
 
 /// The buffer that a process, session or communicator has attached, and the sends that use it.
@@ -157,7 +158,7 @@ impl SendPool {
         pool.check_room(buffer.len())?;
         let bytes = buffer.to_vec()?;
         // SAFETY: the pool keeps the bytes until the send is over, even when it is dropped.
-        let outgoing = unsafe { SendBuffer::from_bytes(&bytes).alias() };
+        let outgoing = unsafe { typed_copy(&bytes, buffer.datatype()).alias() };
         let send = channel.isend(outgoing, dest, tag, SendMode::Standard)?;
         if send.has_left() {
             return Ok(send);

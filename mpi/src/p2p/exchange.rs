@@ -4,6 +4,7 @@ use std::future::poll_fn;
 use std::task::Poll;
 
 use super::Channel;
+use crate::compression::typed_copy;
 use crate::{RecvBuffer, Request, Result, SendBuffer, SendMode, Status};
 
 /// The status of the receive, with the send's error if there is no other.
@@ -56,7 +57,7 @@ impl Channel {
         recv_tag: i32,
     ) -> Result<Status> {
         let copy = buffer.as_send().to_vec()?;
-        let outgoing = SendBuffer::from_bytes(&copy);
+        let outgoing = typed_copy(&copy, buffer.datatype());
         self.sendrecv(&outgoing, dest, send_tag, buffer, source, recv_tag)
     }
 
@@ -91,7 +92,7 @@ impl Channel {
         self.check_recv(source, recv_tag)?;
         let copy = buffer.as_send().to_vec()?;
         // SAFETY: the receive is valid, so `both` is reached, and keeps the copy for the send.
-        let outgoing = unsafe { SendBuffer::from_bytes(&copy).alias() };
+        let outgoing = unsafe { typed_copy(&copy, buffer.datatype()).alias() };
         let send = self.isend(outgoing, dest, send_tag, SendMode::Standard)?;
         Ok(both(send, self.irecv(buffer, source, recv_tag)?, copy))
     }

@@ -7,6 +7,7 @@ mod transfer;
 
 use std::sync::Arc;
 
+use crate::compression::Compression;
 use crate::engine::{self, ContextIndex, Destination};
 use crate::{
     ANY_SOURCE, ANY_TAG, ContextId, Error, Group, PROC_NULL, RecvBuffer, Request, Result,
@@ -91,6 +92,11 @@ impl Channel {
     #[inline]
     pub fn peers(&self) -> &Group {
         &self.0.peers
+    }
+
+    /// Applies to the long messages that are sent or matched from now on.
+    pub(crate) fn set_compression(&self, setting: Compression) {
+        engine::with(|engine| engine.set_compression(self.0.context, setting));
     }
 
     /// How many receives and how many messages are unmatched.

@@ -1,12 +1,13 @@
 //! Probes and matched receives (MPI-5.0 section 3.8).
 
 use super::Channel;
+use crate::compression::{Compression, Terms};
 use crate::engine::{self, Arrival, ContextIndex, Engine};
 use crate::{ANY_SOURCE, ANY_TAG, RecvBuffer, Request, Result, Status, progress};
 
 /// A message that a probe has matched, and that only this value can receive.
 #[derive(Debug)]
-pub struct Message(Option<Arrival>);
+pub struct Message(Option<(Arrival, Compression)>);
 
 impl Message {
     /// What a probe of `MPI_PROC_NULL` finds.
@@ -21,7 +22,9 @@ impl Message {
 
     /// The message's envelope and length.
     pub fn status(&self) -> Status {
-        self.0.as_ref().map_or(Status::of_nobody(), Arrival::status)
+        self.0
+            .as_ref()
+            .map_or(Status::of_nobody(), |it| it.0.status())
     }
 
     /// `MPI_Mrecv`.
@@ -33,8 +36,10 @@ impl Message {
     /// `MPI_Imrecv`.
     pub fn irecv(self, buffer: RecvBuffer<'static>) -> Request {
         match self.0 {
-            Some(arrival) => Request::posted(engine::with(|engine| {
-                engine.receive_arrival(buffer, arrival)
+            Some((arrival, setting)) => Request::posted(engine::with(|engine| {
+                engine.receive_arrival(buffer, arrival, |_, datatype| {
+                    Terms::of_program(setting, datatype)
+                })
             })),
             None => Request::completed(Status::of_nobody()),
         }
@@ -63,9 +68,9 @@ impl Channel {
     /// `MPI_Mprobe`.
     pub fn mprobe(&self, source: i32, tag: i32) -> Result<Message> {
         let is_real = self.check_recv(source, tag)?;
-        Ok(Message(
-            is_real.then(|| self.wait_for(Engine::take_arrival, source, tag)),
-        ))
+        Ok(Message(is_real.then(|| {
+            self.wait_for(Engine::reserve_arrival, source, tag)
+        })))
     }
 
     /// `MPI_Improbe`.
@@ -73,14 +78,14 @@ impl Channel {
         if !self.check_recv(source, tag)? {
             return Ok(Some(Message::of_nobody()));
         }
-        let arrival = self.look_once(Engine::take_arrival, source, tag);
+        let arrival = self.look_once(Engine::reserve_arrival, source, tag);
         Ok(arrival.map(|arrival| Message(Some(arrival))))
     }
 
     /// Matches the oldest message that has come, and makes no progress.
     pub(crate) fn take_oldest(&self) -> Option<Message> {
         let arrival =
-            engine::with(|engine| engine.take_arrival(self.0.context, ANY_SOURCE, ANY_TAG));
+            engine::with(|engine| engine.reserve_arrival(self.0.context, ANY_SOURCE, ANY_TAG));
         arrival.map(|arrival| Message(Some(arrival)))
     }
 

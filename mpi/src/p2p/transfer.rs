@@ -5,7 +5,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::Channel;
-use crate::{ANY_SOURCE, RecvBuffer, Request, Result, SendBuffer, SendMode, Status};
+use crate::compression::Terms;
+use crate::{ANY_SOURCE, RecvBuffer, Request, Result, SendBuffer, SendMode, Status, engine};
 
 /// A send or receive that is under way. It must not be leaked, which is why it is private to
 /// the crate: dropping it is what ends the engine's use of the buffer.
@@ -44,6 +45,39 @@ impl Channel {
         // SAFETY: the transfer borrows the memory, and outlives the receive.
         let buffer = unsafe { buffer.alias() };
         Transfer::new(self.post_recv(buffer, source as i32, tag))
+    }
+
+    /// Like [`Channel::start_send`], compressed if `terms` cover the message.
+    pub(crate) fn start_coded_send<'a>(
+        &self,
+        buffer: SendBuffer<'a>,
+        dest: usize,
+        tag: i32,
+        terms: Terms,
+    ) -> Transfer<'a> {
+        if buffer.len() <= terms.longest_plain {
+            return self.start_send(buffer, dest, tag);
+        }
+        // SAFETY: the transfer borrows the memory, and outlives the send.
+        let (buffer, to) = (unsafe { buffer.alias() }, self.destination(dest, tag));
+        Transfer::new(Request::pending(engine::with(|engine| {
+            engine.start_coded_send(to, buffer, SendMode::Standard, terms)
+        })))
+    }
+
+    /// The other end of [`Channel::start_coded_send`].
+    pub(crate) fn start_coded_recv<'a>(
+        &self,
+        buffer: RecvBuffer<'a>,
+        source: usize,
+        tag: i32,
+        terms: Terms,
+    ) -> Transfer<'a> {
+        // SAFETY: the transfer borrows the memory, and outlives the receive.
+        let buffer = unsafe { buffer.alias() };
+        Transfer::new(Request::posted(engine::with(|engine| {
+            engine.start_coded_receive(self.0.context, buffer, (source as i32, tag), terms)
+        })))
     }
 }
 

@@ -1,12 +1,12 @@
 //! Control variables: one for each entry of the table of settings.
 
 use muster_settings::{
-    CONNECT_TIMEOUT, INITIAL_ERRHANDLER, INTERFACE, NETWORK, NETWORK_TIMEOUT, NODE_AWARE, SETTINGS,
-    Setting,
+    COMPRESS, COMPRESS_ON_NODE, CONNECT_TIMEOUT, INITIAL_ERRHANDLER, INTERFACE, NETWORK,
+    NETWORK_TIMEOUT, NODE_AWARE, SETTINGS, Setting,
 };
 
 use crate::job::Job;
-use crate::settings;
+use crate::{compression, settings};
 
 /// Who must change a variable together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +39,12 @@ const WRITABLE: &[Writable] = &[
     (&INTERFACE, Scope::Local, has_network),
     (&NETWORK_TIMEOUT, Scope::Local, has_network),
     (&CONNECT_TIMEOUT, Scope::Local, || false),
+    (&COMPRESS, Scope::AllEqual, compression::has_read_settings),
+    (
+        &COMPRESS_ON_NODE,
+        Scope::AllEqual,
+        compression::has_read_settings,
+    ),
 ];
 
 fn has_started() -> bool {

@@ -4,7 +4,7 @@ use super::Category::{self, Messages, Process, Waiting};
 use crate::collective::node_aware::{Steps, exchanges};
 use crate::engine::{self, Census, Contact};
 use crate::job::Job;
-use crate::{Channel, runtime};
+use crate::{Channel, compression, runtime};
 
 /// How a variable behaves (MPI-5.0 section 15.3.7).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +94,10 @@ gauges! {
         "Bytes of the messages sent to other nodes.";
     "network_connections", Level, Messages, OfProcess(|| total(true, |_| 1)),
         "Processes of other nodes that this one has written to.";
+    "compression_input_bytes", Aggregate, Messages, OfProcess(|| compression::totals().0),
+        "Bytes that have been sent compressed, as long as they were before.";
+    "compression_output_bytes", Aggregate, Messages, OfProcess(|| compression::totals().1),
+        "The same bytes, as long as they were after compression.";
     "posted_receives", Level, Messages, OfProcess(|| census().posted_receives),
         "Receives that no message has matched.";
     "unexpected_messages", Level, Messages, OfProcess(|| census().unexpected_messages),

@@ -8,11 +8,13 @@ use support::{Job, Scratch, mpiexec, program};
 
 use crate::trial;
 
-const PROGRAMS: [(&str, usize); 7] = [
+const PROGRAMS: [(&str, usize); 9] = [
     ("tests/mpi/programs/transport/random_traffic.c", 3),
     ("tests/mpi/programs/transport/threads.c", 2),
     ("tests/mpi/programs/transport/stalled_receiver.c", 3),
     ("tests/mpi/programs/transport/departed_receiver.c", 2),
+    ("tests/mpi/programs/compression/messages.c", 2),
+    ("tests/mpi/programs/compression/conflicts.c", 3),
     ("tests/peers/programs/absent_peers.c", 2),
     ("tests/peers/programs/cancelled_send.c", 2),
     (UNDISTURBED, 2),

@@ -116,6 +116,8 @@ impl<W: Wire> Ticket<W> {
             return Ok(false);
         };
         let edges = Arc::clone(&state.edges);
+        // Bundles are not compressed. Ranks may differ here, so this must not steer the whole call.
+        let longest = longest.min(link.longest_plain());
         elastic::run(link, exchange, (&edges, longest), turn).await;
         Ok(true)
     }

@@ -68,7 +68,9 @@ impl<W: Wire> Planned<W> {
     ) -> Result<Option<Box<Self>>> {
         let nodes = &group.levels().nodes;
         let edges = Edges::new(exchange, nodes, link.rank, true);
-        let (longest, mut load) = (mode.longest_part(), Load::new(nodes.count(), edges.home));
+        // Bundles are not compressed.
+        let longest = mode.longest_part().min(link.longest_plain());
+        let mut load = Load::new(nodes.count(), edges.home);
         exchange.weigh(&edges, longest, link.size, &mut load);
         let Some(steps) = survey::choose(group, mode, &load).await? else {
             return Ok(None);

@@ -1,8 +1,8 @@
 //! The parts that go directly, while the others are relayed.
 
 use super::edges::{Edge, Exchange};
-use crate::SendBuffer;
 use crate::collective::link::{Link, Wire};
+use crate::compression::typed_copy;
 
 /// Sends and receives that are under way.
 pub(super) struct Transfers<'a, W: Wire> {
@@ -43,7 +43,7 @@ impl<'a, W: Wire> Transfers<'a, W> {
         incoming.for_each(|edge| transfers.expect(edge));
         for (index, &edge) in outgoing.iter().enumerate() {
             let data = match copies.get(index) {
-                Some(copy) => SendBuffer::from_bytes(copy),
+                Some(copy) => typed_copy(copy, exchange.outgoing(edge).datatype()),
                 None => exchange.outgoing(edge),
             };
             transfers.sends.push(link.start_send(data, edge.rank()));

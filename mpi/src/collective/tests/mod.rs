@@ -2,6 +2,7 @@
 
 mod across_nodes;
 mod between_groups;
+mod compressed;
 mod graph;
 mod movement;
 mod node_aware;

@@ -10,14 +10,16 @@ use super::super::hierarchy::Levels;
 use super::super::link::Wire;
 use super::super::nodes::Nodes;
 use super::super::schedule::Route;
-use crate::{RecvBuffer, Result, SendBuffer, Status};
+use crate::compression::tests::carry;
+use crate::compression::{Compression, Terms};
+use crate::{ErrorClass, RecvBuffer, Result, SendBuffer, Status};
 
 type Outcome = Arc<OnceLock<Result<Status>>>;
 
 #[derive(Default)]
 struct Queues {
-    sends: VecDeque<(SendBuffer<'static>, Outcome, usize)>,
-    recvs: VecDeque<(RecvBuffer<'static>, Outcome)>,
+    sends: VecDeque<(SendBuffer<'static>, Option<Terms>, Outcome, usize)>,
+    recvs: VecDeque<(RecvBuffer<'static>, Option<Terms>, Outcome)>,
 }
 
 #[derive(Default)]
@@ -25,6 +27,7 @@ struct Network {
     queues: HashMap<(usize, usize, i32), Queues>,
     started: usize,
     delivered: Vec<(usize, usize)>,
+    bytes: usize,
     unmatched: HashMap<usize, usize>,
     most_unmatched: usize,
     /// Whether a rank waits for the others to get as far as they can.
@@ -68,11 +71,15 @@ impl FakeWire {
         let queues = network.queues.entry(key).or_default();
         add(queues, outcome.clone());
         if !queues.sends.is_empty() && !queues.recvs.is_empty() {
-            let (data, sent, sender) = queues.sends.pop_front().unwrap();
-            let (mut room, received) = queues.recvs.pop_front().unwrap();
-            let status = |()| Status::of_message(0, 0, data.len());
-            received.set(room.copy_from(&data).map(status)).unwrap();
-            sent.set(Ok(Status::empty())).unwrap();
+            let (data, theirs, sent, sender) = queues.sends.pop_front().unwrap();
+            let (mut room, ours, received) = queues.recvs.pop_front().unwrap();
+            let carried = carry((&data, theirs), (&mut room, ours));
+            let refusal =
+                (carried.clone().err()).filter(|it| it.class() == Some(ErrorClass::NotSame));
+            network.bytes += carried.as_ref().unwrap_or(&0);
+            let status = |_| Status::of_message(0, 0, data.len());
+            received.set(carried.map(status)).unwrap();
+            sent.set(refusal.map_or(Ok(Status::empty()), Err)).unwrap();
             network.delivered.push((sender, key.1));
             for process in [sender, key.1] {
                 *network.unmatched.get_mut(&process).unwrap() -= 1;
@@ -131,27 +138,69 @@ impl Wire for FakeWire {
         let key = (ANYBODY, self.process, self.context + tag);
         let room = RecvBuffer::from_bytes(&mut []);
         self.start(key, |queues, outcome| {
-            queues.recvs.push_back((room, outcome))
+            queues.recvs.push_back((room, None, outcome))
         })
     }
 
     fn start_send(&self, data: SendBuffer<'_>, to: usize, tag: i32) -> FakeTransfer {
+        self.send(data, to, tag, None)
+    }
+
+    fn start_recv(&self, room: RecvBuffer<'_>, from: usize, tag: i32) -> FakeTransfer {
+        self.recv(room, from, tag, None)
+    }
+
+    fn start_coded_send(
+        &self,
+        data: SendBuffer<'_>,
+        to: usize,
+        tag: i32,
+        terms: Terms,
+    ) -> FakeTransfer {
+        self.send(data, to, tag, Some(terms))
+    }
+
+    fn start_coded_recv(
+        &self,
+        room: RecvBuffer<'_>,
+        from: usize,
+        tag: i32,
+        terms: Terms,
+    ) -> FakeTransfer {
+        self.recv(room, from, tag, Some(terms))
+    }
+}
+
+impl FakeWire {
+    fn send(
+        &self,
+        data: SendBuffer<'_>,
+        to: usize,
+        tag: i32,
+        terms: Option<Terms>,
+    ) -> FakeTransfer {
         // SAFETY: the algorithms await every transfer before they free its memory.
         let data = unsafe { data.alias() };
         let is_signal = self.context != 0 && data.is_empty();
         let source = if is_signal { ANYBODY } else { self.process };
         let key = (source, self.peers[to], self.context + tag);
         self.start(key, |queues, outcome| {
-            queues.sends.push_back((data, outcome, self.process))
+            queues.sends.push_back((data, terms, outcome, self.process))
         })
     }
 
-    fn start_recv(&self, room: RecvBuffer<'_>, from: usize, tag: i32) -> FakeTransfer {
-        // SAFETY: as in `start_send`.
+    fn recv(
+        &self,
+        room: RecvBuffer<'_>,
+        from: usize,
+        tag: i32,
+        terms: Option<Terms>,
+    ) -> FakeTransfer {
+        // SAFETY: as in `send`.
         let room = unsafe { room.alias() };
         let key = (self.peers[from], self.process, self.context + tag);
         self.start(key, |queues, outcome| {
-            queues.recvs.push_back((room, outcome))
+            queues.recvs.push_back((room, terms, outcome))
         })
     }
 }
@@ -159,6 +208,8 @@ impl Wire for FakeWire {
 /// What the ranks did to the network.
 pub(super) struct Traffic {
     pub messages: usize,
+    /// After compression.
+    pub bytes: usize,
     /// The most transfers that one rank had waiting at once.
     pub most_unmatched: usize,
     /// Who sent to whom.
@@ -189,6 +240,7 @@ pub(super) fn groups(
                 levels: None,
                 node_aware: None,
                 remote: (sizes[1] > 0).then(|| wire(1 - side)),
+                compression: Compression::Off,
             };
             ranks.push(Box::pin(body(route, side, rank)));
         }
@@ -213,6 +265,7 @@ pub(super) fn on_nodes(labels: &[u32], body: impl AsyncFn(Route<FakeWire>, usize
             levels: Some(Box::new(levels)),
             node_aware: None,
             remote: None,
+            compression: Compression::Off,
         };
         Box::pin(body(route, rank))
     };
@@ -235,6 +288,7 @@ fn run_to_end(network: &Mutex<Network>, mut ranks: Vec<Pin<Box<impl Future>>>) -
     assert!(network.unmatched.values().all(|&count| count == 0));
     Traffic {
         messages: network.started / 2,
+        bytes: network.bytes,
         most_unmatched: network.most_unmatched,
         delivered: network.delivered.clone(),
         pairs: network.queues.keys().map(|key| (key.0, key.1)).collect(),

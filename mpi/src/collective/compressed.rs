@@ -1,0 +1,262 @@
+//! What compression asks of the collectives, so that its bound holds from end to end.
+//!
+//! - Data that goes straight to where it is wanted may use the whole bound.
+//! - Data for several ranks is encoded once. Its frames are kept on a tape, and passed on as they are.
+//! - A reduction divides the bound among its operands and its result.
+//!
+//! Every other step is exact, unless it asks for loss here. The messages are those of the plain
+//! algorithms, so a rank with another setting gets errors, and waits for nothing that never comes.
+
+use std::collections::VecDeque;
+
+use super::link::{Link, Wire};
+use super::{Collective, Reducer};
+use crate::compression::{
+    self, Compression, Declaration, Element, LONGEST_UNCOMPRESSED, Tape, Terms, element_of,
+};
+use crate::{Datatype, RecvBuffer, SendBuffer};
+
+/// The part of the bound for all operands of a reduction, and again for its result. As many bytes
+/// move in the one half as in the other. The rest covers roundings that go the other way.
+const HALF_OF_THE_BOUND: f64 = 7.0 / 16.0;
+
+/// A compressed segment waits for its receiver's consent, so a chain keeps this many under way.
+const SEGMENTS_UNDER_WAY: usize = 8;
+
+/// How the messages of one step of a collective are compressed.
+#[derive(Clone)]
+pub(super) struct Plan {
+    setting: Compression,
+    /// What the call's data may be taken for.
+    numbers: Element,
+    /// Whether errors in the operands add up.
+    is_sum: bool,
+    /// What the step's messages are taken for. With `None` their datatypes tell.
+    element: Option<Element>,
+    share: f64,
+    longest_plain: usize,
+    sent: Option<Tape>,
+    received: Option<Tape>,
+}
+
+impl Plan {
+    /// The plan for the messages within one group, or between two.
+    #[inline]
+    pub(super) fn of(
+        setting: Compression,
+        call: &Collective<'_>,
+        is_inter: bool,
+    ) -> Option<Box<Self>> {
+        (setting != Compression::Off).then(|| Self::new(setting, call, is_inter))?
+    }
+
+    #[inline(never)]
+    fn new(setting: Compression, call: &Collective<'_>, is_inter: bool) -> Option<Box<Self>> {
+        use Collective::*;
+        // Between two groups nothing is forwarded or reduced: all data crosses once.
+        let in_steps = |numbers| Some(if is_inter { numbers } else { Element::Bytes });
+        let (numbers, is_sum, element) = match call {
+            GatherRoot { .. } | Gather { .. } | ScatterRoot { .. } | Scatter { .. } => {
+                (Element::Bytes, false, None)
+            }
+            Alltoall { .. } => (Element::Bytes, false, None),
+            BcastRoot(_) | Bcast { .. } | Allgather { .. } if is_inter => {
+                (Element::Bytes, false, None)
+            }
+            BcastRoot(send) => (element_of(send.datatype()), false, Some(Element::Bytes)),
+            // A node's root compresses what it has got from a neighbour.
+            Bcast { recv, .. } => (element_of(recv.datatype()), false, Some(Element::Bytes)),
+            Allgather { recv, .. } => {
+                let numbers = element_of(recv.part(0).datatype());
+                (numbers, false, Some(Element::Bytes))
+            }
+            Reduce { send, reducer, .. }
+            | ReduceRoot(super::Operands { send, reducer, .. })
+            | Allreduce(super::Operands { send, reducer, .. }) => {
+                let (numbers, is_sum) = tolerance(reducer, element_of(send.datatype()));
+                (numbers, is_sum, in_steps(numbers))
+            }
+            _ => return None,
+        };
+        Some(Box::new(Self {
+            setting,
+            numbers,
+            is_sum,
+            element,
+            share: 1.0,
+            longest_plain: LONGEST_UNCOMPRESSED,
+            sent: None,
+            received: None,
+        }))
+    }
+
+    fn terms(&self, datatype: &Datatype, tape: &Option<Tape>) -> Terms {
+        Terms {
+            setting: self.setting,
+            element: self.element.unwrap_or_else(|| element_of(datatype)),
+            share: self.share,
+            longest_plain: self.longest_plain,
+            tape: tape.clone(),
+        }
+    }
+
+    pub(super) fn sending(&self, data: &SendBuffer<'_>) -> Terms {
+        self.terms(data.datatype(), &self.sent)
+    }
+
+    pub(super) fn receiving(&self, room: &RecvBuffer<'_>) -> Terms {
+        self.terms(room.datatype(), &self.received)
+    }
+
+    /// For the call's data on its one lossy step.
+    pub(super) fn lossy(&self) -> Self {
+        Self {
+            element: Some(self.numbers),
+            ..self.clone()
+        }
+    }
+
+    /// For data that this rank sends to several.
+    pub(super) fn encoding_once(self) -> Self {
+        Self {
+            sent: Some(Tape::default()),
+            ..self
+        }
+    }
+
+    /// For data that this rank may have to pass on.
+    pub(super) fn recording(&self) -> Self {
+        Self {
+            received: Some(Tape::default()),
+            ..self.clone()
+        }
+    }
+
+    /// Passes on what has been recorded: the same frames, or else exact bytes.
+    pub(super) fn replaying(self) -> Self {
+        let declared = self.received.as_ref().and_then(Tape::declared);
+        Self {
+            element: Some(declared.unwrap_or(Element::Bytes)),
+            sent: self.received,
+            received: None,
+            ..self
+        }
+    }
+
+    /// For pieces of data that is long as a whole.
+    fn in_pieces(self) -> Self {
+        Self {
+            longest_plain: 0,
+            ..self
+        }
+    }
+
+    /// For the slices of the operands, and for those of the result, of a reduction among `ranks`.
+    /// `None` if its `len` bytes are not worth it, or must stay exact.
+    pub(super) fn reducing(&self, len: usize, ranks: usize) -> Option<[Self; 2]> {
+        let (setting, element) = (self.setting, self.numbers);
+        let pays = len > LONGEST_UNCOMPRESSED && Declaration { setting, element }.has_frames();
+        // A slice's own rank has its operand at first hand.
+        let lossy_terms = if self.is_sum { ranks - 1 } else { 1 };
+        let shares = [HALF_OF_THE_BOUND / lossy_terms as f64, HALF_OF_THE_BOUND];
+        pays.then(|| {
+            shares.map(|share| Self {
+                share,
+                ..self.lossy().in_pieces()
+            })
+        })
+    }
+
+    /// Gives a rank's own copy of what it has sent the values that its receivers got.
+    pub(super) fn align(&self, link: &Link<'_, impl Wire>, own: &mut RecvBuffer<'_>) {
+        if let Some(tape) = self.sent.as_ref().filter(|_| self.setting.is_lossy()) {
+            link.note(tape.play_back(self.setting, own));
+        }
+    }
+}
+
+/// What the operands may be taken for, and whether their errors add up. Only a sum, a minimum and
+/// a maximum keep an error from growing.
+fn tolerance(reducer: &Reducer, element: Element) -> (Element, bool) {
+    // A kernel does not carry its operation, which would cost every short reduction. So it is asked.
+    let of_two_and_three = reducer.kernel().and_then(|kernel| match element {
+        Element::Float => {
+            let mut result = 3f32.to_ne_bytes();
+            kernel.apply(&2f32.to_ne_bytes(), &mut result);
+            Some(f32::from_ne_bytes(result).into())
+        }
+        Element::Double => {
+            let mut result = 3f64.to_ne_bytes();
+            kernel.apply(&2f64.to_ne_bytes(), &mut result);
+            Some(f64::from_ne_bytes(result))
+        }
+        Element::Bytes => None,
+    });
+    match of_two_and_three {
+        Some(5.0) => (element, true),
+        Some(2.0 | 3.0) => (element, false),
+        _ => (Element::Bytes, false),
+    }
+}
+
+/// Keeps no more than a window of `sends` under way, or none if `is_last`.
+async fn retire<W: Wire>(link: &Link<'_, W>, sends: &mut VecDeque<W::Transfer<'_>>, is_last: bool) {
+    let most = if is_last { 0 } else { SEGMENTS_UNDER_WAY };
+    while sends.len() > most
+        && let Some(transfer) = sends.pop_front()
+    {
+        link.note(transfer.await);
+    }
+}
+
+/// The root's part in a broadcast down a chain.
+pub(super) async fn feed_chain<W: Wire>(
+    link: &Link<'_, W>,
+    plan: &Plan,
+    segments: std::slice::Chunks<'_, u8>,
+) {
+    let (plan, mut sends) = (plan.lossy().in_pieces(), VecDeque::new());
+    for segment in segments {
+        let data = SendBuffer::from_bytes(segment);
+        sends.push_back(link.with(Some(&plan)).start_send(data, link.after(1)));
+        retire(link, &mut sends, false).await;
+    }
+    retire(link, &mut sends, true).await;
+}
+
+/// Another rank's part in it.
+pub(super) async fn relay<W: Wire>(
+    link: &Link<'_, W>,
+    plan: &Plan,
+    mut segments: std::slice::ChunksMut<'_, u8>,
+    root: usize,
+) {
+    let (mut recvs, mut sends) = (VecDeque::new(), VecDeque::new());
+    loop {
+        while recvs.len() < SEGMENTS_UNDER_WAY
+            && let Some(segment) = segments.next()
+        {
+            let (plan, room) = (
+                plan.recording().in_pieces(),
+                RecvBuffer::from_bytes(segment),
+            );
+            // SAFETY: the segment is borrowed till the end, and read only once it has been received.
+            let data = unsafe { room.alias() }.into_send();
+            let transfer = link.with(Some(&plan)).start_recv(room, link.before(1));
+            recvs.push_back((transfer, plan, data));
+        }
+        let Some((transfer, plan, data)) = recvs.pop_front() else {
+            return retire(link, &mut sends, true).await;
+        };
+        link.check_arrival(transfer.await, data.len(), true);
+        // A plain segment is too short to be announced, so the engine had no chance to refuse it.
+        if plan.received.as_ref().and_then(Tape::declared).is_none() {
+            link.note::<()>(Err(compression::conflict(Compression::Off, plan.setting)));
+        }
+        if link.after(1) != root {
+            let plan = plan.replaying();
+            sends.push_back(link.with(Some(&plan)).start_send(data, link.after(1)));
+            retire(link, &mut sends, false).await;
+        }
+    }
+}
