@@ -2,10 +2,11 @@
 //!
 //! The C programs in `programs/` are built for each `contender`. Each of the `rows` is then run as a
 //! `job` by every contender in turn, several times over (`measure`), so that all meet the same
-//! noise. The `report` sets Muster's median against the best peer's. `adapters` has rows of
-//! another kind, and a table of its own.
+//! noise. The `report` sets Muster's median against the best peer's. `adapters` and `compression`
+//! have rows of other kinds, and tables of their own.
 
 mod adapters;
+mod compression;
 mod contender;
 mod job;
 mod measure;
@@ -26,6 +27,9 @@ pub use rows::{Row, rows};
 pub fn compare(options: &Options, out: &mut impl Write) -> Result<()> {
     if options.adapters {
         return adapters::compare(options, out);
+    }
+    if options.compression {
+        return compression::compare(options, out);
     }
     let mut rows = options.choose(rows(), |row| row.name.clone(), |row| row.is_headline)?;
     if options.list {

@@ -21,6 +21,9 @@ pub struct Options {
     /// Run other rows: what an ABI adapter costs, and other MPIs' binaries on their own MPI and on Muster
     #[arg(long, conflicts_with_all = ["all", "only_muster"])]
     pub(crate) adapters: bool,
+    /// Run other rows: on which links compression pays, and what it loses
+    #[arg(long, conflicts_with_all = ["all", "adapters", "only_muster", "milliseconds"])]
+    pub(crate) compression: bool,
     /// Print the names of the chosen rows, and run nothing
     #[arg(long)]
     pub(crate) list: bool,
@@ -51,7 +54,13 @@ impl Options {
     ) -> Result<Vec<Row>> {
         let is_unused = |filter: &&String| !rows.iter().any(|row| matches(&name(row), filter));
         if let Some(filter) = self.rows.iter().find(is_unused) {
-            let which = if self.adapters { "--adapters" } else { "--all" };
+            let which = match self {
+                Self { adapters: true, .. } => "--adapters",
+                Self {
+                    compression: true, ..
+                } => "--compression",
+                _ => "--all",
+            };
             bail!("no row has {filter:?} in its name; {which} --list shows the names");
         }
         rows.retain(|row| match &self.rows[..] {

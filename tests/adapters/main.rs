@@ -5,6 +5,7 @@
 
 mod adapt;
 mod auto;
+mod compression;
 mod fortran;
 mod imposed;
 mod mpis;
@@ -27,6 +28,7 @@ fn main() -> ExitCode {
     let mut trials = pairings::trials();
     trials.extend(adapt::trials());
     trials.extend(auto::trials());
+    trials.extend(compression::trials());
     trials.extend(imposed::trials());
     trials.extend(store::trials());
     trials.extend(through_ssh::trials());

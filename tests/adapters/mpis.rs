@@ -61,9 +61,13 @@ pub static QUICK_COMPILER: LazyLock<PathBuf> = LazyLock::new(|| {
     path
 });
 
-/// All jobs share one store of adapters.
 pub fn mpiexec() -> Job {
-    (support::mpiexec().time_limit(TIME_LIMIT))
+    adapting(support::mpiexec())
+}
+
+/// Readies a command that starts a job on another MPI. All jobs share one store of adapters.
+pub fn adapting(job: Job) -> Job {
+    (job.time_limit(TIME_LIMIT))
         .with(|command| command.envs(VARIABLES))
         .env("XDG_CACHE_HOME", build_directory().join("cache"))
         .env("MUSTER_CC", &*QUICK_COMPILER)

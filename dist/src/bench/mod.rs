@@ -17,7 +17,11 @@ use crate::error::{Error, Result, print};
 use crate::{payload, tree};
 use workshop::Workshop;
 
-const JOBS: &[Benchmark] = &[muster_bench_sparse::SPMV, muster_bench_sparse::SPGEMM];
+const JOBS: &[Benchmark] = &[
+    muster_bench_sparse::SPMV,
+    muster_bench_sparse::SPGEMM,
+    muster_bench_compression::COMPRESSION,
+];
 
 struct Results {
     text: String,

@@ -106,6 +106,8 @@ impl Plot {
         let middle = "text-anchor='middle'";
         let mut svg = text(0.0, -10.0, "font-weight='bold'", &self.title);
         svg += &format!("<rect width='{width}' height='{height}' fill='none' stroke='#999'/>\n");
+        let turned = "text-anchor='middle' transform='rotate(-90)'";
+        svg += &text(-height / 2.0, -52.0, turned, &self.y.label);
         if all().next().is_none() {
             return svg + &text(width / 2.0, height / 2.0, middle, "no value on this scale");
         }
@@ -127,8 +129,6 @@ impl Plot {
             svg += &text(-7.0, y + 3.5, "text-anchor='end' font-size='10'", &label);
         }
         svg += &text(width / 2.0, height + 35.0, middle, &self.x.label);
-        let turned = "text-anchor='middle' transform='rotate(-90)'";
-        svg += &text(-height / 2.0, -52.0, turned, &self.y.label);
         let place = |(x, y)| (across.share(x) * width, (1.0 - up.share(y)) * height);
         for series in &self.series {
             let style = names.iter().position(|&name| name == series.name);
