@@ -41,6 +41,8 @@
 //! `Array`, `Integers` and plain handles check nothing until you use them: take them for
 //! arguments that some ranks ignore.
 //!
+//! An extension, whose name starts with `MPIX_`, is listed in `extensions.txt` and written alike.
+//!
 //! # Adding a kind of object
 //!
 //! Implement `handle::Objects` for its marker in `c::kind`, in a file under `kinds`.

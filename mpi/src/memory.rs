@@ -44,6 +44,15 @@ pub fn allocate(size: usize, info: &Info) -> Result<*mut u8> {
     {
         return Ok(ptr::with_exposed_provenance_mut(start));
     }
+    allocate_from_heap(size, alignment)
+}
+
+/// Like [`allocate`], for memory that no other rank need map.
+pub fn allocate_private(size: usize) -> Result<*mut u8> {
+    allocate_from_heap(size, CACHE_LINE)
+}
+
+fn allocate_from_heap(size: usize, alignment: usize) -> Result<*mut u8> {
     let mut memory = ptr::null_mut();
     // SAFETY: it only writes `memory`, and checks its other arguments.
     if unsafe { libc::posix_memalign(&mut memory, alignment, size.max(1)) } != 0 {

@@ -17,7 +17,7 @@
 //! The library is linked into it, so it needs no C library of MPI.
 //!
 //! Not here: derived datatypes, user-defined reductions, topologies, intercommunicators,
-//! persistent requests, one-sided communication, I/O and dynamic processes.
+//! the standard's persistent requests, one-sided communication, I/O and dynamic processes.
 
 #![deny(missing_docs)]
 
@@ -31,6 +31,7 @@ mod point_to_point;
 mod reduction;
 mod request;
 mod session;
+mod sparse;
 
 pub use communicator::Communicator;
 pub use element::Element;
@@ -40,7 +41,12 @@ pub use point_to_point::{ANY_SOURCE, ANY_TAG, MAX_TAG, Status};
 pub use reduction::Op;
 pub use request::{Request, Scope, scope, wait_any};
 pub use session::{Session, abort, processor_name};
+pub use sparse::IndexedExchange;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/rust.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/extensions.md")]
+struct Extensions;

@@ -29,6 +29,8 @@ fn muster_has_the_abi_that_its_table_describes() {
     found.name = "standard".into();
     let modules = std::mem::take(&mut found.fortran.as_mut().unwrap().modules);
     assert!(modules.f08.by_descriptor.contains("_f08ts_"));
+    let is_extension = |name: &String| name.starts_with("MPIX_");
+    assert_eq!(found.functions.extract_if(.., is_extension).count(), 3);
     assert_eq!(found, ready_made("standard").unwrap());
 }
 

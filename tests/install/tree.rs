@@ -132,8 +132,11 @@ fn the_libraries_export_only_their_interface_and_load_only_the_c_library() {
         job.env("LC_ALL", "C").run().assert_success().stdout.clone()
     };
     for (library, prefixes) in [
-        ("lib/libmpi_abi.so.1", ["MPI_", "PMPI_"]),
-        ("lib/libpmi.so.0", ["PMI_", "PMIX_"]),
+        (
+            "lib/libmpi_abi.so.1",
+            &["MPI_", "PMPI_", "MPIX_", "PMPIX_"][..],
+        ),
+        ("lib/libpmi.so.0", &["PMI_", "PMIX_"]),
     ] {
         let symbols = inspect("nm", &["-DP", "--defined-only"], library);
         assert!(

@@ -6,6 +6,7 @@ mod compression;
 mod datatype;
 mod dynamic;
 mod errhandler;
+mod extensions;
 mod file;
 mod info;
 mod interface;

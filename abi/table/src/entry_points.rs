@@ -12,7 +12,7 @@ use crate::rust::{BANNER, parameter_type, result_type};
 pub fn entry_points(implementations: &Implementations) -> Result<String, String> {
     let table = Table::load();
     let mut text = BANNER.to_owned();
-    for function in &table.functions {
+    for function in table.functions.iter().chain(&table.extensions) {
         let body = match (handle_cast(function), implementations.find(function)) {
             (Some(cast), _) => cast,
             (None, Some(implementation)) => implemented(&table, function, &implementation)?,
@@ -22,8 +22,8 @@ pub fn entry_points(implementations: &Implementations) -> Result<String, String>
             .map(|parameter| format!("{}: {}", parameter.name, parameter_type(parameter)))
             .collect();
         text += &format!(
-            "#[unsafe(no_mangle)]\nunsafe extern \"C\" fn PMPI_{}({}){} {{\n    {body}\n}}\n\n",
-            function.name,
+            "#[unsafe(no_mangle)]\nunsafe extern \"C\" fn P{}({}){} {{\n    {body}\n}}\n\n",
+            function.c_name(),
             parameters.join(", "),
             result_type(function),
         );
@@ -42,8 +42,8 @@ fn handle_cast(function: &Function) -> Option<String> {
 }
 
 fn missing(function: &Function) -> String {
-    let name = &function.name;
-    format!("compile_error!(\"no function under `calls` implements MPI_{name}\")")
+    let name = function.c_name();
+    format!("compile_error!(\"no function under `calls` implements {name}\")")
 }
 
 fn implemented(
@@ -78,7 +78,7 @@ fn implemented(
     // The standard keeps the tool interface away from error handlers.
     let enter = match function.base.strip_prefix("T_") {
         Some(call) => format!("calls::tool::enter({}", call != "init_thread"),
-        None => format!("enter(\"MPI_{}\", {}", function.name, blame(function)),
+        None => format!("enter(\"{}\", {}", function.c_name(), blame(function)),
     };
     Ok(format!(
         "{enter}, move || unsafe {{ {checks}Ok({path}({arguments}\n    )?) }})"
@@ -111,8 +111,8 @@ fn bind<'a>(
         if parameter.is_none() && forms.iter().all(|form| form.parameter(name).is_none()) {
             let names: Vec<_> = namesake.parameters.iter().map(|p| p.name).collect();
             return Err(format!(
-                "{path} takes `{name}`, but the parameters of MPI_{} are: {}",
-                namesake.name,
+                "{path} takes `{name}`, but the parameters of {} are: {}",
+                namesake.c_name(),
                 names.join(", ")
             ));
         }

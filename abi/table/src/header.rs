@@ -8,7 +8,8 @@ pub fn header() -> String {
     let parts = [
         ("@TYPES@\n", types(&table)),
         ("@CONSTANTS@\n", constants(&table)),
-        ("@FUNCTIONS@\n", prototypes(&table)),
+        ("@FUNCTIONS@\n", chapters(&table)),
+        ("@EXTENSIONS@\n", prototypes(&table.extensions)),
         ("@CONVERSIONS@\n", fortran_conversions(&table)),
     ];
     let template = include_str!("../data/mpi.h.in").to_owned();
@@ -73,15 +74,20 @@ fn definition(constant: &Constant) -> String {
     format!("#define MPI_{name:<31} {value}\n")
 }
 
-fn prototypes(table: &Table) -> String {
+fn chapters(table: &Table) -> String {
     let mut text = String::new();
     for chapter in table.functions.chunk_by(|a, b| a.chapter == b.chapter) {
-        text += &format!("\n/* {} */\n", chapter[0].chapter);
-        for function in chapter {
-            for prefix in ["MPI_", "PMPI_"] {
-                text += &c_signature(function, &format!("{prefix}{}", function.name));
-                text += ";\n";
-            }
+        text += &format!("\n/* {} */\n{}", chapter[0].chapter, prototypes(chapter));
+    }
+    text
+}
+
+fn prototypes(functions: &[Function]) -> String {
+    let mut text = String::new();
+    for function in functions {
+        for prefix in ["", "P"] {
+            text += &c_signature(function, &format!("{prefix}{}", function.c_name()));
+            text += ";\n";
         }
     }
     text

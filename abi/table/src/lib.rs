@@ -1,7 +1,7 @@
 //! The one description of MPI's C interface, and what is generated from it.
 //!
-//! The four files in `data/` list the meanings that a value can have, the functions, the callback
-//! types and the constants. [`Table::load`] parses them. From the result come `mpi.h`
+//! The files in `data/` list the meanings that a value can have, the functions, the extensions, the
+//! callback types and the constants. [`Table::load`] parses them. From the result come `mpi.h`
 //! ([`header`]), the library's exports ([`version_script`]) and the Rust side of the C interface
 //! ([`rust_declarations`], [`entry_points`]).
 //!

@@ -8,6 +8,8 @@ pub struct Table {
     pub callbacks: Vec<Function>,
     /// The functions, each followed by its `_c` form if it has one.
     pub functions: Vec<Function>,
+    /// Muster's own functions, which only C has.
+    pub extensions: Vec<Function>,
     /// The constants, grouped by meaning.
     pub constants: Vec<Constant>,
 }
@@ -91,7 +93,7 @@ pub struct Parameter {
 /// One form of a function or callback type.
 #[derive(Clone, Debug)]
 pub struct Function {
-    /// The name without `MPI_`, such as `Send_c`.
+    /// The name without `MPI_` or `MPIX_`, such as `Send_c`.
     pub name: String,
     /// The name of its entry in the table, such as `Send`.
     pub base: &'static str,
@@ -123,9 +125,19 @@ impl Function {
         self.name != self.base
     }
 
-    /// Whether MPI-5.0 has it; the others were removed in MPI-3.
+    /// Whether MPI-5.0 has it; the others were removed in MPI-3, or are extensions.
     pub fn is_standard(&self) -> bool {
-        !self.chapter.starts_with("Removed")
+        !self.chapter.starts_with("Removed") && !self.is_extension()
+    }
+
+    fn is_extension(&self) -> bool {
+        self.chapter == "Extensions"
+    }
+
+    /// What C calls it. Its twin for profilers has a `P` in front.
+    pub fn c_name(&self) -> String {
+        let prefix = if self.is_extension() { "MPIX" } else { "MPI" };
+        format!("{prefix}_{}", self.name)
     }
 
     /// The parameter of this name.

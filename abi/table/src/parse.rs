@@ -15,6 +15,7 @@ impl Table {
         known.extend(callback_meanings(&callbacks));
         Self {
             functions: functions(include_str!("../data/functions.txt"), &known),
+            extensions: functions(include_str!("../data/extensions.txt"), &known),
             constants: lines(include_str!("../data/constants.txt"))
                 .map(|(heading, line)| constant(heading, line, &known))
                 .collect(),

@@ -89,6 +89,8 @@ fn value_type(meaning: &Meaning) -> String {
         name if meaning.family == Family::Callback => return format!("Option<{name}>"),
         "int" => "c_int",
         "int[3]" => "[c_int; 3]",
+        "int *" => "*mut c_int",
+        "MPI_Count *" => "*mut MPI_Count",
         "double" => "f64",
         "char" => "c_char",
         "char *" => "*const c_char",

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::fs;
 
-use muster_abi_table::{Extent, Function, Implementations, Table, entry_points};
+use muster_abi_table::{Extent, Function, Implementations, Table};
+use muster_abi_table::{entry_points, header, version_script};
 
 fn scan(source: &str) -> Implementations {
     let directory = tempfile::tempdir().unwrap();
@@ -31,9 +32,24 @@ fn the_table_has_every_function_once() {
 }
 
 #[test]
+fn an_extension_has_one_form_and_its_own_prefix() {
+    let extensions = Table::load().extensions;
+    assert_eq!(extensions.len(), 3);
+    let (header, exports) = (header(), version_script());
+    for function in extensions {
+        assert!(!function.is_standard() && !function.is_large());
+        let name = function.name;
+        assert!(header.contains(&format!("int MPIX_{name}(")));
+        assert!(!header.contains(&format!("MPI_{name}")));
+        assert!(exports.contains(&format!("MPIX_{name} = PMPIX_{name};")));
+    }
+    assert!(header.contains("int *indegree, int **sources, MPI_Count **recvcounts, void *recvbuf"));
+}
+
+#[test]
 fn every_extent_names_a_parameter_or_a_constant() {
     let table = Table::load();
-    for function in &table.functions {
+    for function in table.functions.iter().chain(&table.extensions) {
         let meaning = |name| function.parameter(name).map(|p| p.meaning.name);
         for parameter in &function.parameters {
             let is_sound = match parameter.extent {
@@ -43,7 +59,8 @@ fn every_extent_names_a_parameter_or_a_constant() {
                         || table.constants.iter().any(|constant| constant.name == name)
                 }
                 Extent::Elements { count, datatype } => {
-                    (meaning(count), meaning(datatype)) == (Some("count"), Some("datatype"))
+                    matches!(meaning(count), Some("count" | "large_count"))
+                        && meaning(datatype) == Some("datatype")
                 }
             };
             assert!(is_sound, "{} of {}", parameter.name, function.name);

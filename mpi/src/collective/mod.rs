@@ -13,8 +13,10 @@
 
 mod call;
 mod compressed;
+mod discovery;
 mod exchange;
 mod hierarchy;
+mod indexed;
 mod inter;
 mod link;
 pub(crate) mod node_aware;
@@ -30,8 +32,11 @@ mod spanning;
 mod team;
 #[cfg(test)]
 mod tests;
+mod verdict;
 
 pub use call::{Collective, Neighbours, Operands};
+pub use discovery::Letter;
+pub use indexed::{IndexedEdge, IndexedExchange, IndexedPattern, IndexedSide};
 pub use parts::{Buffer, Parts, RecvParts, SendParts};
 pub use reducer::Reducer;
 pub use team::Team;

@@ -75,7 +75,7 @@ impl Nodes {
         (node, place - self.starts[node])
     }
 
-    fn rank_at(&self, place: usize) -> usize {
+    pub(super) fn rank_at(&self, place: usize) -> usize {
         (self.shuffle.as_ref()).map_or(place, |it| it.rank_at[place] as usize)
     }
 

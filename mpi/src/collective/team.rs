@@ -184,14 +184,19 @@ impl Team {
         }
     }
 
+    /// The mode of a call that is given `info`.
+    pub(super) fn mode_for(&self, info: &Info) -> Result<Mode> {
+        let hint = Mode::of_info(info)?;
+        Ok(match &self.kind {
+            Kind::Spanning(spanning) => spanning.preference.get().overridden(hint).mode(),
+            _ => Mode::Off,
+        })
+    }
+
     /// Takes its turn among the persistent collectives. Gives `None` if nothing could be bundled.
     pub(crate) fn site(&self, info: &Info) -> Result<Option<Site>> {
-        let Kind::Spanning(spanning) = &self.kind else {
-            return Mode::of_info(info).map(|_| None);
-        };
         let route = self.route(Form::Persistent)?;
-        let wanted = spanning.preference.get().overridden(Mode::of_info(info)?);
-        Ok(Site::new(route, wanted))
+        Ok(Site::new(route, self.mode_for(info)?))
     }
 
     /// The result must be run with `call`, for later exchanges may wait for it.

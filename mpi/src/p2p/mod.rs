@@ -16,7 +16,7 @@ use crate::{
 pub(crate) use buffered::BufferedSend;
 pub use buffered::SendPool;
 pub use probe::Message;
-pub(crate) use transfer::Transfer;
+pub(crate) use transfer::{Incoming, Transfer};
 
 /// One matching context: messages sent on a channel are received on the same channel only.
 /// Operations that are under way outlive it.

@@ -84,8 +84,13 @@ impl Channel {
 
     /// Matches the oldest message that has come, and makes no progress.
     pub(crate) fn take_oldest(&self) -> Option<Message> {
+        self.take_tagged(ANY_TAG)
+    }
+
+    /// Like [`take_oldest`](Self::take_oldest), among the messages with this tag.
+    pub(crate) fn take_tagged(&self, tag: i32) -> Option<Message> {
         let arrival =
-            engine::with(|engine| engine.reserve_arrival(self.0.context, ANY_SOURCE, ANY_TAG));
+            engine::with(|engine| engine.reserve_arrival(self.0.context, ANY_SOURCE, tag));
         arrival.map(|arrival| Message(Some(arrival)))
     }
 

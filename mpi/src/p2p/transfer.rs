@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use super::Channel;
+use super::{Channel, Message};
 use crate::compression::Terms;
 use crate::{ANY_SOURCE, RecvBuffer, Request, Result, SendBuffer, SendMode, Status, engine};
 
@@ -33,6 +33,18 @@ impl Channel {
         // SAFETY: the transfer borrows the memory, and outlives the send.
         let buffer = unsafe { buffer.alias() };
         self.post_send(buffer, dest, tag, SendMode::Standard, Transfer::new)
+    }
+
+    /// Like [`start_send`](Self::start_send), but it ends only when a receive has matched it.
+    pub(crate) fn start_synchronous_send<'a>(
+        &self,
+        buffer: SendBuffer<'a>,
+        dest: usize,
+        tag: i32,
+    ) -> Transfer<'a> {
+        // SAFETY: the transfer borrows the memory, and outlives the send.
+        let buffer = unsafe { buffer.alias() };
+        self.post_send(buffer, dest, tag, SendMode::Synchronous, Transfer::new)
     }
 
     /// Starts a receive from a rank that is known to be valid.
@@ -106,5 +118,26 @@ impl Drop for Transfer<'_> {
             self.request.cancel();
             self.request.wait();
         }
+    }
+}
+
+/// A matched message on its way into a vector.
+pub(crate) struct Incoming {
+    /// Declared first, so that it ends before the vector is freed.
+    transfer: Transfer<'static>,
+    room: Vec<u8>,
+}
+
+impl Incoming {
+    pub(crate) fn new(message: Message, mut room: Vec<u8>) -> Self {
+        // SAFETY: the vector's memory stays where it is, untouched, until the transfer is over.
+        let buffer = unsafe { RecvBuffer::from_bytes(&mut room).alias() };
+        let transfer = Transfer::new(message.irecv(buffer));
+        Self { transfer, room }
+    }
+
+    pub(crate) async fn finish(mut self) -> Result<Vec<u8>> {
+        (&mut self.transfer).await?;
+        Ok(self.room)
     }
 }

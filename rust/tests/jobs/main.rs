@@ -5,6 +5,7 @@ mod collectives;
 mod heat;
 mod messages;
 mod sessions;
+mod sparse;
 
 use std::env;
 use std::process::{ExitCode, Termination};
@@ -35,6 +36,8 @@ const PASSING: &[Program] = programs![
     messages::that_fail_are_reported_by_their_scope,
     sessions::groups_give_communicators,
     sessions::threads_work_on_duplicates,
+    sparse::patterns_are_discovered_and_then_exchanged,
+    sparse::one_bad_list_fails_every_rank,
 ];
 
 /// Rank 0 fails while the others wait for it: the job's status, and what it must print.

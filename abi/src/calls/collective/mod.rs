@@ -3,10 +3,12 @@
 //! Each function takes a [`Form`], and so serves the blocking, nonblocking and persistent call. It
 //! looks only at the arguments that count on its rank, and describes them as a `Collective`.
 
+pub(crate) mod indexed;
 pub(crate) mod movement;
 pub(crate) mod neighbour;
 mod parts;
 pub(crate) mod reduction;
+pub(crate) mod sparse;
 
 use muster::collective::Collective;
 use muster::{Error, PROC_NULL, Result, Team, error};

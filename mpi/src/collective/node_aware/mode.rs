@@ -88,7 +88,7 @@ impl Wanted {
         Self { hint, ..self }
     }
 
-    pub(super) fn mode(self) -> Mode {
+    pub(in crate::collective) fn mode(self) -> Mode {
         self.hint.unwrap_or_else(Mode::of_process)
     }
 }

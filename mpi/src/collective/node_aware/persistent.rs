@@ -15,9 +15,12 @@ use crate::{Result, lock};
 
 pub(in crate::collective) struct Persistent<W> {
     mode: Mode,
-    /// Absent before the first start, and during each. It holds no plan if the call goes directly.
-    planned: Mutex<Option<Result<Option<Box<Planned<W>>>>>>,
+    /// Absent before the first start, and during each.
+    planned: Mutex<Option<Planning<W>>>,
 }
+
+/// It holds no plan if the call goes directly.
+type Planning<W> = Result<Option<Box<Planned<W>>>>;
 
 struct Planned<W> {
     relay: Relay<W>,

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::mode::Wanted;
+use super::model::LONGEST_PART;
 use super::{Load, Mode, Relay, Steps, Wishes, opening, survey};
 use crate::collective::nodes::Nodes;
 use crate::collective::schedule::Route;
@@ -16,11 +16,8 @@ pub(crate) struct Site {
 
 impl Site {
     /// Gives `None` if no two ranks share a node.
-    pub(in crate::collective) fn new(route: Route<Channel>, wanted: Wanted) -> Option<Self> {
-        route.levels.is_some().then(|| Self {
-            route,
-            mode: wanted.mode(),
-        })
+    pub(in crate::collective) fn new(route: Route<Channel>, mode: Mode) -> Option<Self> {
+        route.levels.is_some().then_some(Self { route, mode })
     }
 
     fn nodes(&self) -> &Nodes {
@@ -31,15 +28,26 @@ impl Site {
         self.nodes().locate(rank).0
     }
 
-    /// An empty load, to which this rank adds what it sends.
-    pub fn load(&self) -> Load {
-        let home = self.node_of(self.route.local.0.rank());
-        Load::new(self.nodes().count(), home)
+    fn home(&self) -> usize {
+        self.node_of(self.route.local.0.rank())
     }
 
-    /// Longer parts should be sent directly.
-    pub fn longest_part(&self) -> usize {
-        self.mode.longest_part()
+    /// Whether this rank has asked for the direct exchange.
+    pub fn is_off(&self) -> bool {
+        self.mode == Mode::Off
+    }
+
+    /// An empty load, to which this rank adds what it sends.
+    pub fn load(&self) -> Load {
+        Load::new(self.nodes().count(), self.home())
+    }
+
+    /// Longer parts for `node` should be sent directly.
+    pub fn longest_part(&self, node: usize) -> usize {
+        match node == self.home() {
+            true => LONGEST_PART,
+            false => self.mode.longest_part(),
+        }
     }
 
     /// The way that all ranks are to take; `None` is the direct one. Fails on all if their modes differ.

@@ -73,7 +73,8 @@ static inline long long counter(const char *name)
         at++;
     if (!known[at].name) {
         known[at].name = name;
-        CHECK_OK(MPI_T_pvar_get_index(name, MPI_T_PVAR_CLASS_COUNTER, &index));
+        if (MPI_T_pvar_get_index(name, MPI_T_PVAR_CLASS_COUNTER, &index) != MPI_SUCCESS)
+            CHECK_OK(MPI_T_pvar_get_index(name, MPI_T_PVAR_CLASS_AGGREGATE, &index));
         CHECK_OK(MPI_T_pvar_handle_alloc(session, index, NULL, &known[at].handle, &count));
         CHECK_OK(MPI_T_pvar_start(session, known[at].handle));
     }
