@@ -8,13 +8,14 @@
 //! | Module | Job |
 //! |---|---|
 //! | `mode`, `model`, `survey` | What the user asks for, what is cheapest, and agreeing on both |
-//! | `plan`, `layout`, `opening` | Who carries what, where it lies, and telling every rank |
+//! | `plan`, `dealer`, `layout`, `opening` | Who carries what, where it lies, and telling every rank |
 //! | `relay` | Moves parcels by a plan, and knows nothing of what they hold |
 //! | `edges`, `packing`, `transfers` | The parts of a standard call: all, those in parcels, and the rest |
 //! | `persistent` | Calls whose lengths never change |
 //! | `lane`, `elastic` | Blocking and nonblocking calls, whose parcels describe themselves |
 //! | `site` | The way in for exchanges that make up their own parcels |
 
+mod dealer;
 mod edges;
 mod elastic;
 mod lane;

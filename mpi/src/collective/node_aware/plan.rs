@@ -4,15 +4,15 @@
 //! manifest, then that node's carriers, and makes a [`Plan`] for each rank.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
 
 use super::Steps;
+use super::dealer::{Dealer, weight_of_message};
 use super::layout::{Layout, Plan};
 use super::words::{Words, as_words};
 use crate::collective::nodes::Nodes;
-
-/// In dealing, a message weighs as much as so many bytes.
-const MESSAGE_WEIGHT: usize = 16 << 10;
 
 /// What one rank has for one node, which may be its own.
 #[derive(Clone, Debug)]
@@ -61,7 +61,34 @@ struct Bundle {
 
 impl Bundle {
     fn weight(&self) -> usize {
-        MESSAGE_WEIGHT + self.items.iter().map(|item| item.len).sum::<usize>()
+        weight_of_message(self.items.iter().map(|item| item.len).sum())
+    }
+}
+
+/// Bundles that one rank is to carry.
+struct Errand<'a> {
+    weight: usize,
+    /// Whose parcels they have.
+    sources: Vec<usize>,
+    /// Where to note that rank.
+    carriers: Vec<&'a mut usize>,
+}
+
+impl<'a> Errand<'a> {
+    fn new(outgoing: &'a mut [Bundle], incoming: &'a mut [Bundle]) -> Self {
+        let bundles = || outgoing.iter().chain(&*incoming);
+        let weight = bundles().map(Bundle::weight).sum();
+        let sources = bundles()
+            .flat_map(|it| &it.items)
+            .map(|it| it.source)
+            .collect();
+        let senders = outgoing.iter_mut().map(|it| &mut it.sender);
+        let receivers = incoming.iter_mut().map(|it| &mut it.receiver);
+        Self {
+            weight,
+            sources,
+            carriers: senders.chain(receivers).collect(),
+        }
     }
 }
 
@@ -131,36 +158,48 @@ impl<'a> Planner<'a> {
             pair.incoming = bundles(self.steps, &manifest);
             pair.arriving = manifest;
         }
-        let mut loads: BTreeMap<_, _> = self.nodes.members(self.home).map(|it| (it, 0)).collect();
-        // The weight of each job, and the places for the rank that gets it.
-        let mut jobs: Vec<(usize, Vec<&mut usize>)> = Vec::new();
+        let members: Vec<_> = self.nodes.members(self.home).collect();
+        let (concerned, mut dealer) = (self.concerned(), Dealer::new(members.len()));
+        let mut errands = Vec::new();
         for pair in self.pairs.values_mut() {
-            let (outgoing, incoming) = (pair.outgoing.iter_mut(), pair.incoming.iter_mut());
-            let incoming = incoming.map(|it| (it.weight(), &mut it.receiver));
             if self.steps == Steps::Two {
-                outgoing.for_each(|it| *loads.entry(it.sender).or_default() += it.weight());
-                jobs.extend(incoming.map(|(weight, place)| (weight, vec![place])));
+                for bundle in &pair.outgoing {
+                    dealer.charge(self.nodes.locate(bundle.sender).1, bundle.weight());
+                }
+                errands.extend(
+                    pair.incoming
+                        .chunks_mut(1)
+                        .map(|it| Errand::new(&mut [], it)),
+                );
             } else {
                 // One rank takes both directions, so that they share a connection.
-                let both = incoming.chain(outgoing.map(|it| (it.weight(), &mut it.sender)));
-                let (weights, places): (Vec<_>, _) = both.unzip();
-                jobs.push((weights.iter().sum(), places));
+                errands.push(Errand::new(&mut pair.outgoing, &mut pair.incoming));
             }
         }
-        jobs.sort_by_key(|job| Reverse(job.0));
-        let by_load = |(rank, load)| Reverse((load, rank));
-        let mut ranks: BinaryHeap<_> = loads.into_iter().map(by_load).collect();
-        for (weight, places) in jobs {
-            let mut lightest = ranks.peek_mut().expect("a node has ranks");
-            let Reverse((load, rank)) = &mut *lightest;
-            places.into_iter().for_each(|place| *place = *rank);
-            *load += weight;
+        errands.sort_by_key(|errand| Reverse(errand.weight));
+        for errand in errands {
+            let positions = errand.sources.iter().filter_map(|it| concerned.get(it));
+            let rank = members[dealer.deal(errand.weight, positions.flatten().copied())];
+            errand.carriers.into_iter().for_each(|it| *it = rank);
         }
         let carriers = |pair: &Pair| Carriers {
             senders: pair.outgoing.iter().map(|it| it.sender).collect(),
             receivers: pair.incoming.iter().map(|it| it.receiver).collect(),
         };
         self.pairs.values().map(carriers).collect()
+    }
+
+    /// By source, the positions of the ranks here that write or read its parcels between nodes.
+    fn concerned(&self) -> FxHashMap<usize, Vec<usize>> {
+        let mut concerned = FxHashMap::<_, Vec<_>>::default();
+        for (position, wishes) in self.wishes.iter().enumerate() {
+            for &source in &wishes.sources {
+                concerned.entry(source).or_default().push(position);
+            }
+        }
+        let writers = self.nodes.members(self.home).enumerate();
+        concerned.extend(writers.map(|(position, rank)| (rank, vec![position])));
+        concerned
     }
 
     /// Takes the partners' carriers, and gives the plans by position, and the labels' bytes.

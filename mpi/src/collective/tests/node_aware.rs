@@ -117,6 +117,19 @@ fn pairs_of_nodes_are_dealt_by_volume() {
 }
 
 #[test]
+fn the_only_ranks_with_data_for_each_other_carry_it_themselves() {
+    let mut case = all_to_all(vec![0, 0, 0, 1, 1, 1], Kind::Neighbours, |_, _| 1);
+    case.arrows.retain(|it| it.from.abs_diff(it.to) == 1);
+    for form in FORMS {
+        for steps in [Steps::Two, Steps::Three] {
+            let mut sent = case.crossings(Mode::Forced(steps), form);
+            sent.sort();
+            assert_eq!(sent, [(2, [0, 1]), (3, [1, 0])]);
+        }
+    }
+}
+
+#[test]
 fn auto_bundles_short_parts_and_not_long_ones() {
     let nodes = Vec::from_iter((0..12).map(|rank| rank % 3));
     for (count, messages) in [(2, 3 * 2), (LONG, 12 * 8)] {
