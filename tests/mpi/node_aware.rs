@@ -46,6 +46,14 @@ fn exchanges_start_without_waiting_and_end_in_any_order() {
 }
 
 #[test]
+fn random_graphs_deliver_while_ranks_lag() {
+    for placement in [UNEVEN, ROUND_ROBIN] {
+        let job = job("node_aware/random", placement, "off");
+        job.arg("18").run().assert_success();
+    }
+}
+
+#[test]
 fn hints_are_obeyed_and_a_conflict_is_an_error() {
     job("node_aware/hints", UNEVEN, "2step")
         .run()
