@@ -58,6 +58,11 @@ impl<'c> Exchange<'c> {
         }
     }
 
+    /// The length of every part, if all ranks know it.
+    pub fn even_len(&self) -> Option<usize> {
+        (self.pattern() == Pattern::Even).then(|| self.recv.view(0).len())
+    }
+
     pub fn is_in_place(&self) -> bool {
         self.send.is_none()
     }
@@ -108,8 +113,16 @@ impl<'c> Exchange<'c> {
                 load.add_bytes(edge.node(), len);
             }
         }
-        if self.neighbours.is_none() && relays_parts(self.recv, ranks) {
-            load.messages = (load.messages).min(before + doublings(ranks).count() as u64);
+        let most = before.saturating_add(self.most_messages(ranks));
+        load.messages = load.messages.min(most);
+    }
+
+    /// A limit on the messages of one rank in the direct exchange, which may pass parts on.
+    pub fn most_messages(&self, ranks: usize) -> u64 {
+        match self.even_len() {
+            Some(_) if relays_parts(self.recv, ranks) => doublings(ranks).count() as u64,
+            Some(0) => 0,
+            _ => u64::MAX,
         }
     }
 }
@@ -216,6 +229,13 @@ impl Edges {
             near,
             home,
             position,
+        }
+    }
+
+    pub fn weigh_one_byte_each(&self, load: &mut Load) {
+        for edge in &self.outgoing.edges {
+            load.add_message(edge.node());
+            load.add_bytes(edge.node(), 1);
         }
     }
 

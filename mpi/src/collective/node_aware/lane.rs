@@ -3,6 +3,7 @@
 //! Calls of one pattern and form make a *lane*. All ranks start them in the same order, and they
 //! take turns in that order to use the lane's relay. So each call is the same one of its lane on
 //! every rank, and all know without a word when to survey, and which way to take until they do.
+//! Where all parts have one length, every rank knows it, so each call takes the way that suits it.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -10,6 +11,7 @@ use std::task::Poll;
 
 use super::edges::{Edges, Exchange, Pattern};
 use super::mode::Wanted;
+use super::model::Figures;
 use super::{Load, Mode, Relay, Steps, elastic, survey};
 use crate::collective::link::{Link, Wire};
 use crate::collective::schedule::OwnGroup;
@@ -38,9 +40,12 @@ struct State<W> {
     /// What all calls fail with until the hints change.
     conflict: Option<Error>,
     load: Load,
-    way: Option<Steps>,
-    /// Kept while calls go directly, in case that changes again.
-    relay: Option<Relay<W>>,
+    /// From the last survey. For even parts, they are those of one byte each.
+    figures: Figures,
+    /// By steps. Each is kept while calls take another way, in case that changes again.
+    relays: [Option<Relay<W>>; 2],
+    /// Those of the latest call that was relayed.
+    steps: Steps,
     can_share: bool,
 }
 
@@ -98,7 +103,8 @@ impl<W> Drop for Turn<'_, W> {
 
 impl<W> AsMut<Relay<W>> for Turn<'_, W> {
     fn as_mut(&mut self) -> &mut Relay<W> {
-        let relay = self.state.as_mut().and_then(|state| state.relay.as_mut());
+        let state = self.state.as_mut();
+        let relay = state.and_then(|it| it.relays[it.steps as usize].as_mut());
         relay.expect("a call that is relayed has opened one")
     }
 }
@@ -147,8 +153,9 @@ impl<W: Wire> State<W> {
             mode: Mode::Auto,
             conflict: None,
             load,
-            way: None,
-            relay: None,
+            figures: Figures::default(),
+            relays: [None, None],
+            steps: Steps::Three,
             can_share: true,
         })
     }
@@ -167,33 +174,55 @@ impl<W: Wire> State<W> {
         if let Some(conflict) = &self.conflict {
             return Err(conflict.clone());
         }
-        let (longest, is_auto) = (self.mode.longest_part(), self.mode == Mode::Auto);
-        // Only these calls have lengths that all ranks know.
-        let is_all_long =
-            exchange.pattern() == Pattern::Even && exchange.recv.view(0).len() > longest;
-        if is_all_long && self.calls > 0 {
-            return Ok(None);
-        }
-        if is_auto {
-            self.load.exchanges += 1;
-            exchange.weigh(&self.edges, longest, group.link.size, &mut self.load);
-        }
-        let calls = self.calls;
-        self.calls += 1;
-        if calls == 0 || is_auto && is_time_to_survey(calls) {
-            let way = Box::pin(survey::choose(group, self.mode, &self.load)).await;
-            self.way = way.inspect_err(|error| self.conflict = Some(error.clone()))?;
-            self.load.clear();
-        }
-        let Some(steps) = self.way.filter(|_| self.can_share && !is_all_long) else {
+        let longest = self.mode.longest_part();
+        let Some(steps) = self
+            .choose(group, exchange)
+            .await?
+            .filter(|_| self.can_share)
+        else {
             return Ok(None);
         };
-        if self.relay.as_ref().is_none_or(|it| it.steps() != steps) {
-            self.relay = None;
-            let opening = elastic::open(group, exchange, &self.edges, (steps, longest));
-            self.relay = Box::pin(opening).await?;
-            self.can_share = self.relay.is_some();
+        self.steps = steps;
+        let relay = &mut self.relays[steps as usize];
+        if relay.is_none() {
+            *relay = Box::pin(elastic::open(
+                group,
+                exchange,
+                &self.edges,
+                (steps, longest),
+            ))
+            .await?;
+            self.can_share = relay.is_some();
         }
         Ok(self.can_share.then_some(longest))
+    }
+
+    /// Gives the same way on all ranks.
+    async fn choose(
+        &mut self,
+        group: &OwnGroup<'_, W>,
+        exchange: &Exchange<'_>,
+    ) -> Result<Option<Steps>> {
+        let (longest, ranks) = (self.mode.longest_part(), group.link.size);
+        let (even_len, is_first) = (exchange.even_len(), self.calls == 0);
+        let is_weighed = self.mode == Mode::Auto && even_len.is_none();
+        if is_weighed {
+            self.load.exchanges += 1;
+            exchange.weigh(&self.edges, longest, ranks, &mut self.load);
+        } else if is_first {
+            self.edges.weigh_one_byte_each(&mut self.load);
+        }
+        let is_due = is_first || is_weighed && is_time_to_survey(self.calls);
+        self.calls += 1;
+        if is_due {
+            let figures = Box::pin(survey::figures(group, self.mode, &self.load)).await;
+            self.figures = figures.inspect_err(|error| self.conflict = Some(error.clone()))?;
+            self.load.clear();
+        }
+        Ok(match even_len {
+            None => self.mode.way(&self.figures),
+            Some(len) if len > longest => None,
+            Some(len) => (self.mode).way(&self.figures.scaled(len, exchange.most_messages(ranks))),
+        })
     }
 }

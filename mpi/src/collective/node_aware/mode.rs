@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use muster_settings::NODE_AWARE;
 use muster_settings::text::not_one_of;
 
-use super::model::LONGEST_PART;
+use super::model::{Figures, LONGEST_PART};
 use crate::{Info, Result, error, lock, settings};
 
 /// The ways through the nodes' stages.
@@ -48,6 +48,15 @@ impl Mode {
         match self {
             Self::Auto => LONGEST_PART,
             _ => usize::MAX,
+        }
+    }
+
+    /// `None` is the direct exchange.
+    pub(super) fn way(self, figures: &Figures) -> Option<Steps> {
+        match self {
+            Self::Auto => figures.cheapest(),
+            Self::Off => None,
+            Self::Forced(steps) => Some(steps),
         }
     }
 

@@ -59,7 +59,7 @@ impl Load {
 }
 
 /// What a node sends in one exchange. Each figure is the highest of any node.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Figures {
     pub ranks: u64,
     /// Those of a direct exchange.
@@ -76,6 +76,16 @@ pub(super) struct Figures {
 }
 
 impl Figures {
+    /// From those for parts of one byte, those for parts of `len` in at most so many messages a rank.
+    pub(super) fn scaled(&self, len: usize, most_messages: u64) -> Self {
+        Self {
+            messages: self.messages.min(self.ranks.saturating_mul(most_messages)),
+            messages_of_one: self.messages_of_one.min(most_messages),
+            bytes: self.bytes.saturating_mul(len as u64),
+            ..*self
+        }
+    }
+
     /// `None` stands for the direct exchange, which wins a tie.
     pub(super) fn cheapest(&self) -> Option<Steps> {
         let cost = |way: &Option<Steps>| match self.is_crowded {

@@ -84,10 +84,6 @@ impl<W: Wire> Relay<W> {
         }
     }
 
-    pub(super) fn steps(&self) -> Steps {
-        self.steps
-    }
-
     /// The most bytes that a parcel may have.
     pub(super) fn room(&self, parcel: usize) -> usize {
         self.plan.writes[parcel].len

@@ -13,6 +13,15 @@ pub(super) async fn choose<W: Wire>(
     mode: Mode,
     load: &Load,
 ) -> Result<Option<Steps>> {
+    Ok(mode.way(&figures(group, mode, load).await?))
+}
+
+/// Fails on all ranks if their modes differ.
+pub(super) async fn figures<W: Wire>(
+    group: &OwnGroup<'_, W>,
+    mode: Mode,
+    load: &Load,
+) -> Result<Figures> {
     let node = group.link.beside(&group.levels().node);
     let mut sums = vec![load.messages, load.bytes];
     sums.extend(load.targets.iter().map(|&is_target| u64::from(is_target)));
@@ -37,7 +46,7 @@ pub(super) async fn choose<W: Wire>(
 
     let (figures, claims) = highest.split_at(highest.len() - Mode::ALL.len());
     check_agreement(claims)?;
-    let figures = Figures {
+    Ok(Figures {
         ranks: figures[0],
         messages: figures[1],
         messages_of_one: figures[2],
@@ -46,11 +55,6 @@ pub(super) async fn choose<W: Wire>(
         targets: figures[5],
         bytes: figures[6],
         is_crowded: figures[7] != 0,
-    };
-    Ok(match mode {
-        Mode::Auto => figures.cheapest(),
-        Mode::Off => None,
-        Mode::Forced(steps) => Some(steps),
     })
 }
 

@@ -104,13 +104,25 @@ impl Case {
 
     /// What each exchange after the first sends between nodes: the sending rank, and the two nodes.
     pub fn crossings(&self, mode: Mode, form: Form) -> Vec<(usize, [u32; 2])> {
-        let [once, mut twice] =
-            [&[1][..], &[1, 1]].map(|it| self.repeat(mode, form, it, false).delivered);
-        for message in once {
-            twice.swap_remove(twice.iter().position(|&it| it == message).unwrap());
+        self.crossings_after(&[1], 1, mode, form)
+    }
+
+    /// The same for an exchange of this scale, which follows others.
+    pub fn crossings_after(
+        &self,
+        earlier: &[usize],
+        scale: usize,
+        mode: Mode,
+        form: Form,
+    ) -> Vec<(usize, [u32; 2])> {
+        let all = [earlier, &[scale]].concat();
+        let [before, mut after] =
+            [earlier, &all].map(|it| self.repeat(mode, form, it, false).delivered);
+        for message in before {
+            after.swap_remove(after.iter().position(|&it| it == message).unwrap());
         }
         let placed = |(from, to): (usize, usize)| (from, [self.nodes[from], self.nodes[to]]);
-        let messages = twice.into_iter().map(placed);
+        let messages = after.into_iter().map(placed);
         messages.filter(|(_, [from, to])| from != to).collect()
     }
 

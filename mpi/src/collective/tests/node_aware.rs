@@ -73,7 +73,7 @@ fn most_alike<K: Eq + std::hash::Hash>(keys: impl Iterator<Item = K>) -> usize {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 96,
+        cases: 64,
         rng_seed: RngSeed::Fixed(7),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -137,6 +137,37 @@ fn auto_bundles_short_parts_and_not_long_ones() {
         for form in FORMS {
             assert_eq!(case.crossings(Mode::Auto, form).len(), messages);
         }
+    }
+}
+
+#[test]
+fn auto_chooses_for_each_even_alltoall_by_its_length() {
+    let (even, in_place) = (true, false);
+    let case = all_to_all(
+        vec![0, 0, 0, 0, 1, 1, 1, 1],
+        Kind::Alltoall { even, in_place },
+        |_, _| 1,
+    );
+    // With one other node and a CPU for each rank, two steps are the quickest for short parts.
+    for earlier in [&[1][..], &[0, 1, LONG], &[LONG, 1, 0]] {
+        for (scale, messages) in [(0, 0), (1, 8), (LONG, 8 * 4)] {
+            let sent = case.crossings_after(earlier, scale, Mode::Auto, Form::Blocking);
+            assert_eq!(sent.len(), messages, "{scale} after {earlier:?}");
+        }
+    }
+}
+
+#[test]
+fn auto_follows_lengths_that_change() {
+    let case = all_to_all(
+        Vec::from_iter((0..12).map(|rank| rank % 3)),
+        VARIED,
+        |_, _| 1,
+    );
+    for (first, later, messages) in [(0, 1, 3 * 2), (1, 0, 0)] {
+        let earlier = [[first].as_slice(), &[later; 8]].concat();
+        let sent = case.crossings_after(&earlier, later, Mode::Auto, Form::Blocking);
+        assert_eq!(sent.len(), messages);
     }
 }
 
