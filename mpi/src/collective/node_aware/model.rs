@@ -5,7 +5,7 @@ use super::Steps;
 /// Sending and receiving one short message between nodes, in nanoseconds of CPU time.
 const MESSAGE: f64 = 7000.0;
 /// Being scheduled once more, where ranks share CPUs.
-const SWITCH: f64 = 2000.0;
+const SWITCH: f64 = 3000.0;
 /// Handing over to another rank of the node, where each has a CPU.
 const HANDOVER: f64 = 1000.0;
 /// Copying a byte into one stage and out of another.
@@ -156,6 +156,20 @@ mod tests {
             assert_eq!(halo(8, 0, 0, 0, is_crowded), None);
         }
         assert_eq!(halo(8, 1, 1, 16, false), None);
+    }
+
+    #[test]
+    fn on_shared_cpus_a_few_saved_messages_do_not_pay_for_the_steps() {
+        let with = |messages| Figures {
+            ranks: 8,
+            messages,
+            parcels: messages * 2 / 3,
+            targets: 2,
+            is_crowded: true,
+            ..Figures::default()
+        };
+        assert_eq!(with(6).cheapest(), None);
+        assert_eq!(with(12).cheapest(), Some(Steps::Three));
     }
 
     #[test]
