@@ -12,6 +12,7 @@ crate::trials! {
     muster_beats_an_rpath_behind_a_script: [MPICH_5];
     muster_beats_a_library_that_is_loaded_late_by_its_path: [MPICH_5, OPEN_MPI_5];
     another_mpi_wins_behind_a_script: [MPICH_5];
+    another_mpi_may_hook_the_adapters_dlopen: [MPICH_5];
     spawned_jobs_get_the_same_library: [MPICH_5];
     a_nested_launcher_chooses_for_itself: [MPICH_5];
     programs_without_mpi_are_unharmed: [];
@@ -58,6 +59,11 @@ fn muster_beats_a_library_that_is_loaded_late_by_its_path() {
 fn another_mpi_wins_behind_a_script() {
     let job = MPICH_5.imposed().ranks(2).arg("env").arg(MUSTER.which());
     assert_ran_on(&job.run(), 2, &MPICH_5);
+}
+
+fn another_mpi_may_hook_the_adapters_dlopen() {
+    let job = MPICH_5.imposed().env("UCX_MEM_MMAP_HOOK_MODE", "reloc");
+    assert_ran_on(&job.ranks(2).arg(MUSTER.which()).run(), 2, &MPICH_5);
 }
 
 fn spawned_jobs_get_the_same_library() {

@@ -23,6 +23,10 @@ enum { ADDRESS = R_AARCH64_ABS64, DATUM = R_AARCH64_GLOB_DAT, CALL = R_AARCH64_J
 static void *target_library;
 static void *open_plug_in(const char *path, int flags);
 
+/* For calls that load nothing. UCX puts a hook in place of the adapter's `dlopen`, and opens its own
+ * file again while it holds the lock that the hook would wait for. */
+static void *(*unhooked_dlopen)(const char *path, int flags);
+
 /* The loader relocates the addresses in a dynamic section on some systems only. */
 static word dynamic_entry(const struct link_map *object, ElfW(Sxword) tag, bool is_address)
 {
@@ -89,17 +93,15 @@ static void publish_adapter(void)
 {
     Dl_info self;
     if (dladdr(&target_library, &self))
-        dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+        unhooked_dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
 }
 
 static void *open_and_rebind(const char *path, int flags)
 {
     if (flags & RTLD_GLOBAL)
         publish_adapter();
-    void *known = dlopen(path, RTLD_LAZY | RTLD_NOLOAD), *library = dlopen(path, flags);
+    void *known = unhooked_dlopen(path, flags | RTLD_NOLOAD), *library = known ?: dlopen(path, flags);
     struct link_map *object;
-    if (known)
-        dlclose(known);
     if (!target_library)
         target_library = library;
     /* What this call has loaded is at the end of the loader's list. */
@@ -123,5 +125,6 @@ static void *open_plug_in(const char *path, int flags)
 /* A plug-in that asks for the shared soname gets the adapter, so it must find the target globally. */
 void *open_target(const char *path)
 {
+    unhooked_dlopen = dlopen;
     return open_and_rebind(path, RTLD_LAZY | (TARGET_SHARES_SONAME ? RTLD_GLOBAL : RTLD_LOCAL));
 }
