@@ -12,6 +12,7 @@ mod mpis;
 mod pairings;
 mod pmix_port;
 mod profiler;
+mod sparse;
 mod store;
 mod through_ssh;
 
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
     trials.extend(pmix_port::trials());
     trials.extend(fortran::trials());
     trials.extend(profiler::trials());
+    trials.extend(sparse::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 

@@ -1,4 +1,6 @@
-//! The comparison benchmark, on Muster alone. Nothing here looks at a speed.
+//! The comparison benchmark, on Muster alone, and the sparse benchmarks. Nothing here looks at a speed.
+
+mod sparse;
 
 use std::collections::BTreeSet;
 

@@ -176,8 +176,13 @@ impl Bench<'_> {
             // The first product opens connections, and lets the library plan.
             sample(&mut runner)?;
             runner.products = loop {
-                let (each, _) = sample(&mut runner)?;
-                if each * runner.products as f64 >= goal / 2.0 {
+                let enough = goal / 2.0 / runner.products as f64;
+                let (mut each, _) = sample(&mut runner)?;
+                // One stall must not make all samples too short.
+                if each >= enough {
+                    each = each.min(sample(&mut runner)?.0);
+                }
+                if each >= enough {
                     break (goal / each).ceil() as u64;
                 }
                 runner.products *= 2;
