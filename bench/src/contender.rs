@@ -192,7 +192,7 @@ fn install_muster(prefix: PathBuf) -> Result<PathBuf> {
     Ok(prefix)
 }
 
-fn peer(name: &str) -> Result<PathBuf> {
+pub(crate) fn peer(name: &str) -> Result<PathBuf> {
     let mut script = Command::new(source("../scripts/install-peers"));
     let directory = job::run(script.arg("--print-dir"), Duration::from_secs(30))?.stdout;
     let prefix = Path::new(directory.trim_end_matches('\n')).join(name);

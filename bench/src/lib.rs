@@ -2,8 +2,8 @@
 //!
 //! The C programs in `programs/` are built for each `contender`. Each of the `rows` is then run as a
 //! `job` by every contender in turn, several times over (`measure`), so that all meet the same
-//! noise. The `report` sets Muster's median against the best peer's. `adapters` and `compression`
-//! have rows of other kinds, and tables of their own.
+//! noise. The `report` sets Muster's median against the best peer's. `adapters`, `compression` and
+//! `sparse` have rows of other kinds, and tables of their own.
 
 mod adapters;
 mod compression;
@@ -15,6 +15,7 @@ mod options;
 mod report;
 mod rows;
 mod settings;
+mod sparse;
 
 use std::io::Write;
 
@@ -30,6 +31,9 @@ pub fn compare(options: &Options, out: &mut impl Write) -> Result<()> {
     }
     if options.compression {
         return compression::compare(options, out);
+    }
+    if options.sparse {
+        return sparse::compare(options, out);
     }
     let mut rows = options.choose(rows(), |row| row.name.clone(), |row| row.is_headline)?;
     if options.list {

@@ -24,11 +24,14 @@ pub struct Options {
     /// Run other rows: on which links compression pays, and what it loses
     #[arg(long, conflicts_with_all = ["all", "adapters", "only_muster", "milliseconds"])]
     pub(crate) compression: bool,
+    /// Run other rows: sparse products on each multigrid level, on 4 simulated nodes of 8 ranks
+    #[arg(long, conflicts_with_all = ["adapters", "compression"])]
+    pub(crate) sparse: bool,
     /// Print the names of the chosen rows, and run nothing
     #[arg(long)]
     pub(crate) list: bool,
-    /// Jobs per row and MPI
-    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    /// Jobs per row and MPI; with --sparse the default is 2
+    #[arg(long, value_name = "N", default_value_t = 5, default_value_if("sparse", "true", "2"), value_parser = clap::value_parser!(u16).range(1..))]
     pub(crate) repeat: u16,
     /// How long each job measures
     #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u16).range(1..=10_000))]
@@ -59,6 +62,7 @@ impl Options {
                 Self {
                     compression: true, ..
                 } => "--compression",
+                Self { sparse: true, .. } => "--sparse --all",
                 _ => "--all",
             };
             bail!("no row has {filter:?} in its name; {which} --list shows the names");

@@ -51,6 +51,15 @@ pub(crate) const MPICH_THROTTLE: &[(&str, &str)] = &[
     ("MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "1"),
 ];
 
+pub(crate) const MPICH_ON_UCX: &[(&str, &str)] =
+    &[("UCX_TLS", "tcp,self"), ("UCX_NET_DEVICES", "lo")];
+
+pub(crate) const MPICH_ON_OFI: &[(&str, &str)] = &[
+    ("MPIR_CVAR_CH4_NETMOD", "ofi"),
+    ("FI_PROVIDER", "tcp"),
+    ("FI_TCP_IFACE", "lo"),
+];
+
 pub(crate) const SETTINGS: &[Setting] = &[
     Setting {
         enters: |_| true,
@@ -73,15 +82,11 @@ pub(crate) const SETTINGS: &[Setting] = &[
         ..setting("MPICH, throttled", Library::Mpich, "")
     },
     Setting {
-        variables: &[("UCX_TLS", "tcp,self"), ("UCX_NET_DEVICES", "lo")],
+        variables: MPICH_ON_UCX,
         ..on_tcp("MPICH, UCX on TCP", Library::Mpich, "")
     },
     Setting {
-        variables: &[
-            ("MPIR_CVAR_CH4_NETMOD", "ofi"),
-            ("FI_PROVIDER", "tcp"),
-            ("FI_TCP_IFACE", "lo"),
-        ],
+        variables: MPICH_ON_OFI,
         ..on_tcp("MPICH, OFI on TCP", Library::Mpich, "")
     },
     setting(
