@@ -64,6 +64,9 @@ pub(super) enum Launch {
     Using(Mpi),
     /// Muster's launcher, with no say in the library, which is this one.
     Plain(Mpi),
+    /// The same, with an adapter onto it from this ABI on the search path. `--use-mpi` would put
+    /// one in front of the library's own programs too, if they are loaded with `dlopen`.
+    Beside(Abi, Mpi),
 }
 
 /// Where Muster is installed, and a directory for what is built.
@@ -106,9 +109,22 @@ impl Site {
         Ok(built)
     }
 
+    /// Builds an adapter in `cache`, once.
+    fn adapter(&self, from: Abi, to: &Path, cache: &Path) -> Result<PathBuf> {
+        let adapter = cache.join(from.name());
+        if !adapter.exists() {
+            let mut command = untuned(self.muster.join("bin/muster"));
+            command.args(["abi", "adapt", from.name()]);
+            command.arg(to.join("bin/mpicc")).arg("-o").arg(&adapter);
+            job::run(&mut command, TIME_LIMIT).context("cannot build the adapter")?;
+        }
+        Ok(adapter)
+    }
+
     /// Gives what a job found, and the seconds that it took.
     pub(super) fn run(&self, case: &Case, launch: Launch) -> Result<(Findings, f64)> {
-        let (Launch::Own(mpi) | Launch::Using(mpi) | Launch::Plain(mpi)) = launch;
+        let (Launch::Own(mpi) | Launch::Using(mpi) | Launch::Plain(mpi) | Launch::Beside(_, mpi)) =
+            launch;
         let prefix = self.prefix(mpi)?;
         let cache = self.scratch.join("cache");
         let mpiexec = |prefix: &Path| Job::new(prefix.join("bin/mpiexec")).with(untune);
@@ -118,11 +134,15 @@ impl Site {
             Launch::Own(_) => mpiexec(&prefix).args(mpi.flags().split_whitespace()),
             Launch::Using(Mpi::Muster) => muster.args(["--use-mpi", "muster"]),
             Launch::Using(_) => muster.arg("--use-mpi").arg(prefix.join("bin/mpicc")),
-            Launch::Plain(_) => muster.args(["--use-mpi", "own"]),
+            Launch::Plain(_) | Launch::Beside(..) => muster.args(["--use-mpi", "own"]),
         };
+        let mut search_path = vec![prefix.join("lib")];
+        if let Launch::Beside(abi, _) = launch {
+            search_path.push(self.adapter(abi, &prefix, &cache)?);
+        }
         launcher = match mpi {
             // With the quicker hooks, Debian's older UCX deadlocks in `MPI_Init`.
-            Mpi::Debian(_) => launcher.env("LD_LIBRARY_PATH", prefix.join("lib")),
+            Mpi::Debian(_) => launcher.env("LD_LIBRARY_PATH", std::env::join_paths(search_path)?),
             Mpi::Conda(_) | Mpi::Muster => launcher.env(UCX_HOOKS.0, UCX_HOOKS.1),
         };
         let launcher = launcher.ranks(case.ranks);

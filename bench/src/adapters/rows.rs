@@ -95,7 +95,11 @@ impl Row {
             Self::Call(language, abi, library) => {
                 let case = calls(site, language, [library, Mpi::Debian(abi)])?;
                 let case = case.args([format!("{milliseconds}e-3")]);
-                Trial::OneJob(case, Launch::Using(library))
+                let launch = match library {
+                    Mpi::Muster => Launch::Using(library),
+                    _ => Launch::Beside(abi, library),
+                };
+                Trial::OneJob(case, launch)
             }
             Self::Cg(abi) => Trial::TwoJobs([
                 (cg(site, Mpi::Muster)?, Launch::Plain(Mpi::Muster)),
