@@ -15,6 +15,9 @@ const RANKS: usize = 4;
 const ORDER: usize = 700;
 const TIMED_SOLVES: usize = 6;
 
+/// The line of an input file that asks for condition estimates and iterative refinement.
+const ESTIMATES: &str = "Iter. Ref. Routines";
+
 fn programs(prefix: &Path, abi: Abi) -> PathBuf {
     let triplet = format!("{}-linux-gnu", std::env::consts::ARCH);
     prefix.join(format!("usr/lib/{triplet}/scalapack/{}-tests", abi.name()))
@@ -28,6 +31,16 @@ fn files_in(directory: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// `p?lacon` of version 2.2.1 reads its estimate before setting it. The ranks then take different
+/// branches in most runs, on any MPI.
+fn without_estimates(input: String) -> Result<String> {
+    if input.contains(ESTIMATES) {
+        with_values(&input, &[(ESTIMATES, "F")])
+    } else {
+        Ok(input)
+    }
+}
+
 /// Every tester, with the package's own input files.
 pub fn testers(abi: Abi) -> Result<Vec<Case>> {
     let prefix = installed("scalapack")?;
@@ -38,7 +51,7 @@ pub fn testers(abi: Abi) -> Result<Vec<Case>> {
             let name = file.file_name().unwrap_or_default().to_string_lossy();
             let form = Form::of(&name);
             if name.ends_with(".dat") {
-                inputs.push((name.into_owned(), read(&file)?));
+                inputs.push((name.into_owned(), without_estimates(read(&file)?)?));
             } else if file.is_file() && !name.contains('.') {
                 // The testers of BLACS are also in the top directory, without their input.
                 testers
@@ -73,7 +86,7 @@ pub fn timed_lu(abi: Abi) -> Result<Case> {
             ("(ordered pairs of P & Q)", "2"),
             ("values of P", "1 2"),
             ("values of Q", "2 1"),
-            ("Iter. Ref. Routines", "F"),
+            (ESTIMATES, "F"),
         ],
     )?;
     Ok(Case {
