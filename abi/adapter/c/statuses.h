@@ -11,8 +11,7 @@
 int store_any_status(int code, MPI_Status *ours, const TO_Status *theirs);
 void private_words_in(const MPI_Status *ours, TO_Status *theirs);
 
-/* One load of two words that the target has just stored apart would stall for a dozen cycles. */
-#define COPY_WORD_OUT(name) ours->name = *(const volatile int *)&theirs->name;
+#define COPY_WORD_OUT(name) ours->name = theirs->name;
 #define CLEAR_WORD(name) theirs->name = 0;
 #define OR_WORD(name) | theirs->name
 
