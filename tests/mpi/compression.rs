@@ -75,6 +75,20 @@ fn conflicting_keys_are_errors_that_leave_the_communicator_usable() {
 }
 
 #[test]
+fn a_rank_that_differs_from_the_one_that_compresses_for_it_gets_an_error() {
+    for (hosts, ranks) in [("a:3,b", 4), ("a:3,b,c", 5)] {
+        let job = on_hosts(hosts).ranks(ranks).arg(executable("followers"));
+        job.run().assert_success();
+    }
+}
+
+#[test]
+fn frames_that_are_sent_only_once_are_not_kept() {
+    let job = on_hosts("a,b").ranks(2).arg(executable("memory"));
+    job.run().assert_success();
+}
+
+#[test]
 fn conflicting_variables_end_the_job_and_are_named() {
     let sockets = executable("sockets");
     for (job, variable, value) in [

@@ -67,6 +67,13 @@ fn one_message_crosses_for_each_pair_of_nodes() {
 }
 
 #[test]
+fn a_rank_without_memory_fails_those_that_miss_its_parts() {
+    job("node_aware/no_memory", UNEVEN, "3step")
+        .run()
+        .assert_success();
+}
+
+#[test]
 fn variables_that_differ_end_the_job_with_their_cause() {
     let halo = built("node_aware/in_flight");
     let job = mpiexec().args("--launcher fork --hosts a:2,b:2 -n 3".split(' '));

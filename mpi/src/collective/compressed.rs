@@ -116,18 +116,28 @@ impl Plan {
         }
     }
 
-    /// For data that this rank sends to several.
-    pub(super) fn encoding_once(self) -> Self {
+    /// For data whose frames have so many `uses`. They are kept only for a second one.
+    pub(super) fn encoding_once(self, uses: usize) -> Self {
         Self {
-            sent: Some(Tape::default()),
+            sent: (uses > 1).then(Tape::default),
             ..self
         }
     }
 
-    /// For data that this rank may have to pass on.
-    pub(super) fn recording(&self) -> Self {
+    /// For data that this rank sends to so many `others`, and then [aligns](Self::align).
+    pub(super) fn sharing(self, others: usize) -> Self {
+        let uses = others + usize::from(self.setting.is_lossy());
+        self.encoding_once(uses)
+    }
+
+    /// For data that comes to several ranks as the same frames. Only one that `passes_on` keeps them.
+    pub(super) fn recording(&self, passes_on: bool) -> Self {
         Self {
-            received: Some(Tape::default()),
+            received: Some(if passes_on {
+                Tape::default()
+            } else {
+                Tape::forgetful()
+            }),
             ..self.clone()
         }
     }
@@ -232,12 +242,13 @@ pub(super) async fn relay<W: Wire>(
     root: usize,
 ) {
     let (mut recvs, mut sends) = (VecDeque::new(), VecDeque::new());
+    let passes_on = link.after(1) != root;
     loop {
         while recvs.len() < SEGMENTS_UNDER_WAY
             && let Some(segment) = segments.next()
         {
             let (plan, room) = (
-                plan.recording().in_pieces(),
+                plan.recording(passes_on).in_pieces(),
                 RecvBuffer::from_bytes(segment),
             );
             // SAFETY: the segment is borrowed till the end, and read only once it has been received.
@@ -253,7 +264,7 @@ pub(super) async fn relay<W: Wire>(
         if plan.received.as_ref().and_then(Tape::declared).is_none() {
             link.note::<()>(Err(compression::conflict(Compression::Off, plan.setting)));
         }
-        if link.after(1) != root {
+        if passes_on {
             let plan = plan.replaying();
             sends.push_back(link.with(Some(&plan)).start_send(data, link.after(1)));
             retire(link, &mut sends, false).await;

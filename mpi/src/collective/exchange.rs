@@ -39,7 +39,9 @@ pub(super) async fn allgather(
     }
     // Each part goes straight to all, so that uneven parts hold nobody up as they would in a ring.
     let mine = SendParts::repeated(recv.part(link.rank).into_send());
-    let plan = link.plan.map(|plan| Box::new(plan.lossy().encoding_once()));
+    let plan = link
+        .plan
+        .map(|plan| Box::new(plan.lossy().sharing(link.size - 1)));
     let link = link.with(plan.as_deref());
     link.exchange(Some(&mine), Some(recv)).await;
     if let Some(plan) = link.plan {

@@ -8,7 +8,8 @@ use super::packed::zeroed;
 use super::reduce::slices_of;
 use super::rooted::{recv_part, scatter_root, send_part};
 use super::schedule::OwnGroup;
-use super::{Collective, Operands, Parts, Reducer, SendParts};
+use super::{Collective, Operands, Parts, Reducer, SendParts, spokesman};
+use crate::compression::Compression;
 use crate::{RecvBuffer, Result, SendBuffer, error};
 
 const LEADER: usize = 0;
@@ -16,10 +17,15 @@ const LEADER: usize = 0;
 pub(super) async fn run<W: Wire>(
     local: &OwnGroup<'_, W>,
     remote: &Link<'_, W>,
+    setting: Compression,
     call: &mut Collective<'_>,
 ) -> Result<()> {
     use Collective::*;
     let leads = local.link.rank == LEADER;
+    // A root acts alone, and for itself.
+    if spokesman::has_long_buffer(call) && !matches!(call, BcastRoot(_) | ReduceRoot(_)) {
+        spokesman::check_group(&local.link, LEADER, setting).await?;
+    }
     match call {
         Idle => {}
         Barrier => {

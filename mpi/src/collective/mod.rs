@@ -29,6 +29,7 @@ mod reducer;
 mod rooted;
 mod schedule;
 mod spanning;
+mod spokesman;
 mod team;
 #[cfg(test)]
 mod tests;

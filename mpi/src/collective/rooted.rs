@@ -52,13 +52,9 @@ fn uses_tree(ranks: usize, even: bool, part_len: usize) -> bool {
 pub(super) async fn bcast_root(link: &Link<'_, impl Wire>, send: &SendBuffer<'_>) -> Result<()> {
     if !uses_chain(link.size, send.len()) {
         let plan = link.plan.filter(|_| send.len() > link.longest_plain());
-        let plan = plan.map(|plan| Box::new(plan.lossy().encoding_once()));
-        send_down(
-            &link.with(plan.as_deref()),
-            &Tree::new(link, link.rank),
-            send,
-        )
-        .await;
+        let tree = Tree::new(link, link.rank);
+        let plan = plan.map(|plan| Box::new(plan.lossy().encoding_once(tree.children().count())));
+        send_down(&link.with(plan.as_deref()), &tree, send).await;
     } else if let Some(plan) = link.plan {
         Box::pin(compressed::feed_chain(
             link,
@@ -82,7 +78,7 @@ pub(super) async fn bcast(
     if !uses_chain(link.size, recv.len()) {
         let tree = Tree::new(link, root);
         let plan = link.plan.filter(|_| recv.len() > link.longest_plain());
-        let plan = plan.map(|plan| Box::new(plan.recording()));
+        let plan = plan.map(|plan| Box::new(plan.recording(tree.size > 1)));
         link.with(plan.as_deref())
             .recv(recv.reborrow(), tree.parent)
             .await;

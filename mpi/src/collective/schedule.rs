@@ -6,7 +6,7 @@ use super::compressed::Plan;
 use super::hierarchy::Levels;
 use super::link::{Link, Wire};
 use super::node_aware::NodeAware;
-use super::{Collective, exchange, inter, reduce, rooted};
+use super::{Collective, exchange, inter, reduce, rooted, spokesman};
 use crate::compression::Compression;
 use crate::{Error, Result};
 
@@ -47,12 +47,21 @@ impl<W: Wire> Route<W> {
         };
         match &self.remote {
             None if is_relayed => {}
-            None => local.run(call).await?,
+            None => match local.levels {
+                Some(levels)
+                    if spokesman::speaks_for_nodes(&levels.nodes, call) && levels.suit(call) =>
+                {
+                    let (link, nodes) = (&local.link, &levels.nodes);
+                    let steps = Box::pin(levels.run(link, call));
+                    Box::pin(spokesman::check_node(link, nodes, self.compression, steps)).await?;
+                }
+                _ => local.run(call).await?,
+            },
             Some((wire, tag)) => {
                 let remote =
                     Link::new(wire, *tag, Some(local.link.size), &failure).with(plan.as_deref());
                 // Boxed, so that the usual future is smaller.
-                Box::pin(inter::run(&local, &remote, call)).await?;
+                Box::pin(inter::run(&local, &remote, self.compression, call)).await?;
             }
         }
         failure.into_inner().map_or(Ok(()), Err)

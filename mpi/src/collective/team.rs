@@ -159,7 +159,10 @@ impl Team {
 
     /// Makes a persistent collective.
     pub fn prepare(&self, call: Collective<'static>, info: &Info) -> Result<PersistentRequest> {
-        let route = self.route_for(&call, Form::Persistent, Mode::of_info(info)?);
+        // A rank that refuses its hint still takes its turn, to stay in step with the others.
+        let hint = Mode::of_info(info);
+        let route = self.route_for(&call, Form::Persistent, hint.clone().unwrap_or(None));
+        hint?;
         // A run takes the arguments out, and puts them back for the next.
         let shared = Arc::new((route, Mutex::new(Some(call))));
         Ok(PersistentRequest::new(move || {

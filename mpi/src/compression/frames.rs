@@ -43,9 +43,26 @@ pub(crate) struct Tape(Arc<Mutex<Recording>>);
 struct Recording {
     frames: Vec<Vec<u8>>,
     declared: Option<Element>,
+    forgets: bool,
 }
 
 impl Tape {
+    /// For a receiver that must take the frames that others get, but passes none on.
+    pub fn forgetful() -> Self {
+        let recording = Recording {
+            forgets: true,
+            ..Recording::default()
+        };
+        Self(Arc::new(Mutex::new(recording)))
+    }
+
+    fn record(&self, frame: &[u8]) {
+        let mut recording = lock(&self.0);
+        if !recording.forgets {
+            recording.frames.push(frame.to_vec());
+        }
+    }
+
     pub(super) fn note_declared(&self, element: Element) {
         lock(&self.0).declared = Some(element);
     }
@@ -208,7 +225,7 @@ impl Decoder {
         }
         drop(workbench);
         if let Some(tape) = &self.tape {
-            lock(&tape.0).frames.push(frame.to_vec());
+            tape.record(frame);
         }
         self.done += len;
         Ok(fitting)

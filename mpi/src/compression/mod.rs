@@ -173,6 +173,17 @@ impl Declaration {
     }
 }
 
+/// The error of a rank for which rank `spokesman` compresses with `theirs`, if that was readable.
+#[cold]
+pub(crate) fn overruled(ours: Compression, spokesman: usize, theirs: Option<Compression>) -> Error {
+    let theirs = theirs.map_or("another setting".into(), |it| format!("`{it}`"));
+    error!(
+        NotSame,
+        "this rank compresses with `{ours}`, but rank {spokesman}, through which its data goes, has \
+         {theirs}; give all ranks the same MUSTER_COMPRESS and info key {KEY}"
+    )
+}
+
 /// The error of both ends of a message that they would treat differently.
 #[cold]
 pub(crate) fn conflict(sender: Compression, receiver: Compression) -> Error {

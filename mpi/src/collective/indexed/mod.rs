@@ -144,6 +144,7 @@ impl Relayed {
         let parcel = |packing: &Packing| Parcel {
             node: packing.node,
             len: packing.len,
+            spare: 0,
             label: Vec::new(),
         };
         let wishes = Wishes {

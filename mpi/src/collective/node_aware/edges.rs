@@ -1,6 +1,6 @@
 //! A standard call as edges, each of which takes one part from a rank to another.
 
-use super::Load;
+use super::{Load, Mode};
 use crate::collective::exchange::{doublings, relays_parts};
 use crate::collective::link::same_len;
 use crate::collective::nodes::{Nodes, running_totals};
@@ -65,6 +65,12 @@ impl<'c> Exchange<'c> {
 
     pub fn is_in_place(&self) -> bool {
         self.send.is_none()
+    }
+
+    /// Whether it goes directly whatever the figures say. Relayed in place, it would copy all its
+    /// long parts aside at once, and no rank knows whether another has any.
+    pub fn stays_direct(&self, mode: Mode) -> bool {
+        mode == Mode::Auto && self.is_in_place() && self.pattern() == Pattern::Varied
     }
 
     /// Whether a part of this length is mentioned at all. Repeated edges are told apart by their

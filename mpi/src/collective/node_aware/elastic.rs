@@ -12,11 +12,13 @@ use crate::Result;
 use crate::collective::link::{Link, Wire};
 use crate::collective::schedule::OwnGroup;
 
-/// A rank's parcels together have room for their first lengths up to this, and for as much again.
+/// A rank's parcels share this much room, and as much again is spread over all nodes as spare.
 const ROOM: usize = 4 << 20;
 /// Any parcel can grow by this much, however many nodes there are.
 const LEAST_SPARE: usize = 1 << 10;
 
+/// The first call's lengths say who carries what, but each parcel gets all the room that it may ever
+/// have. Bundles are filled from their start, so the rest costs only address space.
 pub(super) async fn open<W: Wire>(
     group: &OwnGroup<'_, W>,
     exchange: &Exchange<'_>,
@@ -24,12 +26,15 @@ pub(super) async fn open<W: Wire>(
     (steps, longest): (Steps, usize),
 ) -> Result<Option<Relay<W>>> {
     let share = ROOM / edges.outgoing.groups().count().max(1);
+    let extra = (ROOM / group.levels().nodes.count()).max(LEAST_SPARE);
     let parcel = |target: &[Edge]| {
         let lens = target.iter().map(|&edge| exchange.outgoing(edge).len());
-        let bytes: usize = lens.filter(|&len| len <= longest).sum();
+        let bytes = lens.filter(|&len| len <= longest).sum::<usize>().min(share);
+        let room = target.len().saturating_mul(longest).min(share + extra);
         Parcel {
             node: target[0].node(),
-            len: target.len() * Note::BYTES + bytes.min(share),
+            len: target.len() * Note::BYTES + bytes,
+            spare: room - bytes,
             label: Vec::new(),
         }
     };
@@ -37,8 +42,7 @@ pub(super) async fn open<W: Wire>(
         parcels: edges.outgoing.groups().map(parcel).collect(),
         sources: edges.sources(),
     };
-    let spare = (ROOM / group.levels().nodes.count()).max(LEAST_SPARE);
-    let opened = opening::open(group, steps, Some(spare), wishes).await?;
+    let opened = opening::open(group, steps, true, wishes).await?;
     Ok(opened.map(|(relay, _)| relay))
 }
 

@@ -220,6 +220,7 @@ impl<W: Wire> State<W> {
             self.load.clear();
         }
         Ok(match even_len {
+            None if exchange.stays_direct(self.mode) => None,
             None => self.mode.way(&self.figures),
             Some(len) if len > longest => None,
             Some(len) => (self.mode).way(&self.figures.scaled(len, exchange.most_messages(ranks))),

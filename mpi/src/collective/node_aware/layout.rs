@@ -90,7 +90,7 @@ struct Member {
 pub(super) struct Layout<'a> {
     nodes: &'a Nodes,
     home: usize,
-    spare: Option<usize>,
+    is_elastic: bool,
     size: Size,
     members: Vec<Member>,
     /// By writer and target node.
@@ -100,8 +100,7 @@ pub(super) struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    /// `spare` is by how much parcels may grow, if they are elastic.
-    pub fn new(nodes: &'a Nodes, home: usize, spare: Option<usize>) -> Self {
+    pub fn new(nodes: &'a Nodes, home: usize, is_elastic: bool) -> Self {
         let member = |rank| Member {
             rank,
             ..Member::default()
@@ -114,7 +113,7 @@ impl<'a> Layout<'a> {
             },
             nodes,
             home,
-            spare,
+            is_elastic,
             members,
             written: FxHashMap::default(),
             readable: FxHashMap::default(),
@@ -123,7 +122,7 @@ impl<'a> Layout<'a> {
 
     pub fn add_outgoing(&mut self, node: usize, items: &[Item], sender: usize, peer: usize) {
         let (duty, slots) = self.place(items, peer);
-        self.size.counters += usize::from(self.spare.is_some());
+        self.size.counters += usize::from(self.is_elastic);
         let carrier = self.position(sender);
         self.members[carrier].plan.sends.push(duty);
         for (item, slot) in items.iter().zip(slots) {
@@ -215,12 +214,15 @@ impl<'a> Layout<'a> {
     /// Makes room for a bundle.
     fn place(&mut self, items: &[Item], peer: usize) -> (Duty, Vec<Slot>) {
         let start = self.size.side_len.next_multiple_of(ALIGNMENT);
-        let entries_len = self.spare.map_or(0, |_| items.len() * ENTRY_LEN);
+        let entries_len = usize::from(self.is_elastic) * items.len() * ENTRY_LEN;
         let (counter, mut end) = (self.size.counters, start + entries_len);
         let slot = |(index, item): (usize, &Item)| {
             let slot = Slot {
-                start: self.spare.map_or(end, |_| start + entries_len),
-                len: item.len + self.spare.unwrap_or(0),
+                start: match self.is_elastic {
+                    true => start + entries_len,
+                    false => end,
+                },
+                len: item.len + item.spare,
                 entry: start + index * ENTRY_LEN,
                 counter,
             };

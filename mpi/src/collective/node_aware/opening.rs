@@ -21,18 +21,17 @@ struct Orders {
 
 as_words!(Orders { plan, address });
 
-/// Gives a relay, with the label of each source, to every rank or to none. `spare` is by how much
-/// the parcels may grow, if they are elastic.
+/// Gives a relay, with the label of each source, to every rank or to none.
 pub(super) async fn open<W: Wire>(
     group: &OwnGroup<'_, W>,
     steps: Steps,
-    spare: Option<usize>,
+    is_elastic: bool,
     wishes: Wishes,
 ) -> Result<Option<(Relay<W>, Vec<Vec<u64>>)>> {
     let (wire, nodes) = (group.link.private_wire()?, &*group.levels().nodes);
     let (home, position) = nodes.locate(group.link.rank);
     let (plan, stage) = match position {
-        0 => lead(&wire, (nodes, home), steps, spare, wishes).await?,
+        0 => lead(&wire, (nodes, home), steps, is_elastic, wishes).await?,
         _ => follow(&wire, nodes.root(home), wishes).await?,
     };
     let label = |stage: &OpenStage, start: usize| {
@@ -72,7 +71,7 @@ async fn lead(
     wire: &impl Wire,
     (nodes, home): (&Nodes, usize),
     steps: Steps,
-    spare: Option<usize>,
+    is_elastic: bool,
     own: Wishes,
 ) -> Result<(Plan, Option<OpenStage>)> {
     let line = (wire, PLANNING);
@@ -80,7 +79,7 @@ async fn lead(
     let mut wishes = swap::<u64, _>(line, Vec::new(), &others).await?;
     wishes.insert(0, own);
 
-    let mut planner = Planner::new((nodes, home), steps, spare, wishes);
+    let mut planner = Planner::new((nodes, home), steps, is_elastic, wishes);
     let roots: Vec<_> = planner.partners().map(|node| nodes.root(node)).collect();
     let manifests = addressed(&roots, planner.manifests());
     let carriers = planner.deal(swap(line, manifests, &roots).await?);

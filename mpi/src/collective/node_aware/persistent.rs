@@ -75,7 +75,8 @@ impl<W: Wire> Planned<W> {
         let longest = mode.longest_part().min(link.longest_plain());
         let mut load = Load::new(nodes.count(), edges.home);
         exchange.weigh(&edges, longest, link.size, &mut load);
-        let Some(steps) = survey::choose(group, mode, &load).await? else {
+        let way = survey::choose(group, mode, &load).await?;
+        let Some(steps) = way.filter(|_| !exchange.stays_direct(mode)) else {
             return Ok(None);
         };
 
@@ -90,10 +91,15 @@ impl<W: Wire> Planned<W> {
             };
             let len = packing.add_parcel(exchange, target, longest, usize::MAX);
             let label = packing.notes(parcels.len()).map(|note| note.0).collect();
-            parcels.push(Parcel { node, len, label });
+            parcels.push(Parcel {
+                node,
+                len,
+                spare: 0,
+                label,
+            });
         }
         let sources = edges.sources();
-        let opened = opening::open(group, steps, None, Wishes { parcels, sources }).await?;
+        let opened = opening::open(group, steps, false, Wishes { parcels, sources }).await?;
         Ok(opened.map(|(relay, labels)| {
             let mut planned = Box::new(Self {
                 relay,

@@ -19,6 +19,8 @@ use crate::collective::nodes::Nodes;
 pub(crate) struct Parcel {
     pub node: usize,
     pub len: usize,
+    /// By how much it may grow, if it is elastic.
+    pub spare: usize,
     /// Given to the parcel's readers when the relay opens.
     pub label: Vec<u64>,
 }
@@ -37,6 +39,7 @@ pub(crate) struct Wishes {
 pub(super) struct Item {
     pub source: usize,
     pub len: usize,
+    pub spare: usize,
     pub label: Vec<u64>,
 }
 
@@ -47,9 +50,9 @@ pub(super) struct Carriers {
 }
 
 as_words! {
-    Parcel { node, len, label }
+    Parcel { node, len, spare, label }
     Wishes { parcels, sources }
-    Item { source, len, label }
+    Item { source, len, spare, label }
     Carriers { senders, receivers }
 }
 
@@ -105,8 +108,8 @@ pub(super) struct Planner<'a> {
     nodes: &'a Nodes,
     home: usize,
     steps: Steps,
-    /// By how much parcels may grow, if they are elastic. Those never stay on their node.
-    spare: Option<usize>,
+    /// Elastic parcels never stay on their node.
+    is_elastic: bool,
     /// By position on the node.
     wishes: Vec<Wishes>,
     pairs: BTreeMap<usize, Pair>,
@@ -117,15 +120,21 @@ impl<'a> Planner<'a> {
     pub fn new(
         (nodes, home): (&'a Nodes, usize),
         steps: Steps,
-        spare: Option<usize>,
+        is_elastic: bool,
         mut wishes: Vec<Wishes>,
     ) -> Self {
         let mut pairs = BTreeMap::<usize, Pair>::new();
         for (source, wishes) in nodes.members(home).zip(&mut wishes) {
             for parcel in &mut wishes.parcels {
-                let (len, label) = (parcel.len, std::mem::take(&mut parcel.label));
+                let (len, spare) = (parcel.len, parcel.spare);
+                let label = std::mem::take(&mut parcel.label);
                 let pair = pairs.entry(parcel.node).or_default();
-                pair.leaving.push(Item { source, len, label });
+                pair.leaving.push(Item {
+                    source,
+                    len,
+                    spare,
+                    label,
+                });
             }
             for &rank in &wishes.sources {
                 pairs.entry(nodes.locate(rank).0).or_default();
@@ -136,7 +145,7 @@ impl<'a> Planner<'a> {
             nodes,
             home,
             steps,
-            spare,
+            is_elastic,
             wishes,
             pairs,
         }
@@ -204,7 +213,7 @@ impl<'a> Planner<'a> {
 
     /// Takes the partners' carriers, and gives the plans by position, and the labels' bytes.
     pub fn finish(self, carriers: Vec<Carriers>) -> (Vec<Plan>, Vec<u8>) {
-        let mut layout = Layout::new(self.nodes, self.home, self.spare);
+        let mut layout = Layout::new(self.nodes, self.home, self.is_elastic);
         for ((&node, pair), theirs) in self.pairs.iter().zip(carriers) {
             for (bundle, peer) in pair.outgoing.iter().zip(theirs.receivers) {
                 layout.add_outgoing(node, &bundle.items, bundle.sender, peer);
@@ -221,10 +230,9 @@ impl<'a> Planner<'a> {
 
 /// The messages for a manifest, which both nodes work out alike. Empty parcels make none.
 fn bundles(steps: Steps, manifest: &[Item]) -> Vec<Bundle> {
-    let unlabelled = |&Item { source, len, .. }: &Item| Item {
-        source,
-        len,
+    let unlabelled = |item: &Item| Item {
         label: Vec::new(),
+        ..*item
     };
     let items = manifest.iter().filter(|item| item.len > 0);
     let items: Vec<_> = items.map(unlabelled).collect();

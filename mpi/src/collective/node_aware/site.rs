@@ -61,6 +61,12 @@ impl Site {
         steps: Steps,
         wishes: Wishes,
     ) -> Result<Option<(Relay, Vec<Vec<u64>>)>> {
-        opening::open(&self.route.own_group(&OnceLock::new()), steps, None, wishes).await
+        opening::open(
+            &self.route.own_group(&OnceLock::new()),
+            steps,
+            false,
+            wishes,
+        )
+        .await
     }
 }

@@ -1,6 +1,6 @@
 //! The parts that go directly, while the others are relayed.
 
-use super::edges::{Edge, Exchange};
+use super::edges::{Edge, Exchange, Pattern};
 use crate::collective::link::{Link, Wire};
 use crate::compression::typed_copy;
 
@@ -71,8 +71,12 @@ impl<'a, W: Wire> Transfers<'a, W> {
         let (link, exchange) = (self.link, self.exchange);
         link.note(exchange.keep_own_part(link.rank));
         for (edge, receive) in self.receives {
-            let len = receive.await.map(|status| status.bytes);
-            link.note(len.and_then(|len| exchange.check_len(edge, len)));
+            let (outcome, room) = (receive.await, exchange.recv.view(edge.part()).len());
+            match exchange.pattern() {
+                // Only neighbours send empty parts. From others, one tells of a failure.
+                Pattern::Neighbours => drop(link.note(outcome)),
+                _ => link.check_arrival(outcome, room, exchange.recv.is_exact()),
+            }
         }
         for send in self.sends {
             link.note(send.await);

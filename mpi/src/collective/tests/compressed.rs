@@ -108,6 +108,24 @@ fn a_broadcast_is_compressed_once_along_a_tree_or_a_chain() {
 }
 
 #[test]
+fn a_rank_that_differs_from_its_nodes_root_fails_for_one_message_and_only_on_long_data() {
+    const LABELS: [u32; 5] = [0, 1, 0, 1, 1];
+    for (usual, odd) in [(SZ, Off), (Off, SZ), (SZ, SzAccuracy(1e-9))] {
+        for (odd_rank, count, notices) in [(2, COUNT, 3), (4, COUNT, 3), (2, 8192, 0)] {
+            let traffic = on_nodes(&LABELS, async |mut route, rank| {
+                route.compression = if rank == odd_rank { odd } else { usual };
+                let mut values = field(0, count);
+                let call = &mut Collective::bcast(doubles(&mut values, 1), rank, 2);
+                let class = route.run(call).await.err().and_then(|it| it.class());
+                let fails = rank == odd_rank && notices > 0;
+                assert_eq!(class, fails.then_some(ErrorClass::NotSame));
+            });
+            assert_eq!(traffic.messages, LABELS.len() - 1 + notices);
+        }
+    }
+}
+
+#[test]
 fn whichever_rank_has_another_setting_some_fail_and_none_hangs_or_is_misled() {
     const LABELS: [u32; 5] = [0, 0, 1, 2, 3];
     for (usual, odd) in [(SZ, Off), (Off, SZ), (SZ, Lz4), (SZ, SzAccuracy(0.1))] {

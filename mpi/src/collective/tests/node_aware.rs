@@ -177,7 +177,33 @@ fn parts_that_outgrow_their_parcel_go_directly() {
     for in_place in [false, true] {
         let even = false;
         let case = all_to_all(vec![0, 0, 1], Kind::Alltoall { even, in_place }, count);
-        case.repeat(THREE_STEPS, Form::Blocking, &[1, 1000, 1], true);
+        case.repeat(THREE_STEPS, Form::Blocking, &[1, 3000, 1], true);
+        let sent = case.crossings_after(&[1], 3000, THREE_STEPS, Form::Blocking);
+        assert_eq!(sent.len(), 2 + 2);
+    }
+}
+
+#[test]
+fn a_short_first_call_leaves_room_for_long_ones() {
+    // Each parcel grows to 2 MiB, which is more than its spare room.
+    let scale = (1 << 20) / size_of::<u64>();
+    for even in [false, true] {
+        let in_place = false;
+        let kind = Kind::Alltoall { even, in_place };
+        let case = all_to_all(vec![0, 0, 1, 2], kind, |_, _| 1);
+        let sent = case.crossings_after(&[1], scale, THREE_STEPS, Form::Blocking);
+        assert_eq!(sent.len(), 3 * 2);
+    }
+}
+
+#[test]
+fn auto_sends_varied_parts_in_place_directly() {
+    let nodes = Vec::from_iter((0..12).map(|rank| rank % 3));
+    let (even, in_place) = (false, true);
+    let case = all_to_all(nodes, Kind::Alltoall { even, in_place }, |_, _| 2);
+    for form in FORMS {
+        assert_eq!(case.crossings(Mode::Auto, form).len(), 12 * 8);
+        assert_eq!(case.crossings(THREE_STEPS, form).len(), 3 * 2);
     }
 }
 

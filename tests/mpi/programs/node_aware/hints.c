@@ -75,6 +75,25 @@ static void one_rank_misspells(MPI_Comm comm)
     CHECK_OK(MPI_Info_free(&info));
 }
 
+static void a_refused_request_keeps_later_ones_in_step(MPI_Comm comm)
+{
+    int sent[MOST_RANKS], got[MOST_RANKS], is_wrong = rank_in(comm) == 1;
+    MPI_Request request;
+    MPI_Info first = hint(is_wrong ? "3steps" : "3step"), second = hint("3step");
+    CHECK_CLASS(MPI_Alltoall_init(sent, 1, MPI_INT, got, 1, MPI_INT, comm, first, &request),
+                is_wrong ? MPI_ERR_INFO_VALUE : MPI_SUCCESS);
+    if (!is_wrong)
+        CHECK_OK(MPI_Request_free(&request));
+    CHECK_OK(MPI_Alltoall_init(sent, 1, MPI_INT, got, 1, MPI_INT, comm, second, &request));
+    fill(sent, 1);
+    CHECK_OK(MPI_Start(&request));
+    CHECK_OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    check_parts(got, 1);
+    CHECK_OK(MPI_Request_free(&request));
+    CHECK_OK(MPI_Info_free(&first));
+    CHECK_OK(MPI_Info_free(&second));
+}
+
 /* The earlier exchanges have mapped all the inboxes. */
 static void a_stage_lasts_from_the_first_exchange_to_the_free(void)
 {
@@ -108,6 +127,7 @@ int main(void)
     the_key_beats_the_variable(comm);
     one_rank_differs(comm);
     one_rank_misspells(comm);
+    a_refused_request_keeps_later_ones_in_step(comm);
     a_stage_lasts_from_the_first_exchange_to_the_free();
     all_go_directly_if_one_node_has_no_stage();
     return MPI_Finalize();
