@@ -1,8 +1,8 @@
 /* What the benchmark's programs share: data patterns, their checks, and the timed loop.
  *
- * A program is run as `PROGRAM MODE BYTES SECONDS`, and one rank prints `result VALUE`. Wrong data
- * ends the job with a message. The harness's own messages use the PMPI_ names, so a profiling shim
- * sees only what is measured. */
+ * A program is run as `PROGRAM MODE BYTES SECONDS`, and one rank prints `result VALUE`. With a probe,
+ * lines of `batch RELATIVE_TIME LINE_NANOSECONDS` follow. Wrong data ends the job with a message.
+ * The harness's own messages use the PMPI_ names, so a profiling shim sees only what is measured. */
 
 #include <mpi.h>
 #include <stdbool.h>
@@ -34,6 +34,8 @@ static inline double seconds(clockid_t clock)
     clock_gettime(clock, &time);
     return time.tv_sec + time.tv_nsec * 1e-9;
 }
+
+#include "probe.h"
 
 static inline void *allocate(size_t word_count)
 {
@@ -86,6 +88,22 @@ static inline double time_rounds(Step *step, long *round, long count)
     return slowest;
 }
 
+/* Timed batches during which a cache line's trip kept its time. */
+static struct {
+    double seconds_per_round, line_time;
+} batches[256];
+static unsigned batch_count;
+static double mean_seconds_per_round;
+
+static inline void note_batch(double seconds_per_round, double line_before, double line_after)
+{
+    bool is_steady = line_before < 1.5 * line_after && line_after < 1.5 * line_before;
+    if (is_steady && batch_count < sizeof batches / sizeof *batches) {
+        batches[batch_count].seconds_per_round = seconds_per_round;
+        batches[batch_count++].line_time = line_after;
+    }
+}
+
 /* Mean seconds per round, after a warm-up that also finds how many rounds to time at once. */
 static inline double measure(Step *step)
 {
@@ -95,17 +113,18 @@ static inline double measure(Step *step)
     while (time_rounds(step, &round, batch) < budget / 16)
         batch *= 2;
     while (elapsed < budget) {
-        double taken = time_rounds(step, &round, batch);
+        double line_before = line_time(), taken = time_rounds(step, &round, batch);
+        note_batch(taken / batch, line_before, line_time());
         elapsed += taken;
         timed += batch;
         /* A stall ended the warm-up early, and batches this short would measure the harness. */
         if (taken < budget / 128) {
             batch *= 8;
-            elapsed = timed = 0;
+            elapsed = timed = batch_count = 0;
         }
     }
     step(round, true);
-    return elapsed / timed;
+    return mean_seconds_per_round = elapsed / timed;
 }
 
 /* A mode returns its figure on rank 0. */
@@ -133,10 +152,14 @@ static inline int run_mode(int argc, char **argv, const Mode *mode)
         mode++;
     if (!mode->name)
         fail("unknown mode");
+    open_probe();
     double result = mode->run();
     /* No figure is printed until every rank's checks have passed. */
     PMPI_Barrier(WORLD);
     if (rank == 0)
         printf("result %.9g\n", result);
+    for (unsigned i = 0; rank == 0 && i < batch_count; i++)
+        printf("batch %.6g %.4g\n", batches[i].seconds_per_round / mean_seconds_per_round,
+               batches[i].line_time);
     return MPI_Finalize();
 }

@@ -1,5 +1,6 @@
 //! The MPIs, how to build for each, and how to start its jobs.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,8 +11,8 @@ use std::{env, fs, thread};
 use anyhow::{Context, Result, ensure};
 
 use crate::rows::Place;
-use crate::settings::{Library, MPICH_THROTTLE, MUSTER, SETTINGS, Setting};
-use crate::{Options, Row, job, rows};
+use crate::settings::{Library, MPICH_THROTTLE, MUSTER, OPEN_MPI_YIELD, SETTINGS, Setting};
+use crate::{Options, Row, job};
 
 /// The CPUs that jobs may use.
 pub(crate) static CPUS: LazyLock<usize> =
@@ -39,6 +40,7 @@ const PEERS: [(Library, &str); 3] = [
 pub(crate) struct Contender {
     setting: &'static Setting,
     prefix: PathBuf,
+    launcher: PathBuf,
     programs: PathBuf,
 }
 
@@ -64,8 +66,9 @@ impl Contender {
         })
     }
 
-    /// The command line of one job, up to and including the program.
-    pub(crate) fn command(&self, row: &Row) -> Command {
+    /// The command line of one job, up to and including the program. With a directory for
+    /// `counts`, the ranks run under Callgrind.
+    pub(crate) fn command(&self, row: &Row, counts: Option<&Path>) -> Command {
         if row.place == Place::Launcherless && self.name() == MUSTER {
             let mut command = untuned(self.programs.join(row.program));
             command.env("NP", row.ranks.to_string());
@@ -74,16 +77,24 @@ impl Contender {
             return command;
         }
         let prefix = &self.prefix;
-        let mut command = untuned(prefix.join("bin/mpiexec"));
+        let mut command = untuned(&self.launcher);
         let is_simulated = matches!(row.place, Place::Simulated { .. });
         match self.setting.library {
             // A directory with no muster.toml in it.
-            Library::Muster => command.env("XDG_CONFIG_HOME", &self.programs),
+            Library::Muster | Library::Bare => command.env("XDG_CONFIG_HOME", &self.programs),
             // Hydra would bind the ranks of every simulated node to the same cores.
             Library::Mpich if row.unit.is_traffic() && row.ranks <= *CPUS && !is_simulated => {
                 command.envs([UCX_HOOKS]).args(["-bind-to", "core"])
             }
             Library::Mpich => command.envs([UCX_HOOKS]),
+            Library::OpenMpi if self.setting.is_hosted => {
+                let yielding = if row.ranks > *CPUS {
+                    OPEN_MPI_YIELD
+                } else {
+                    &[]
+                };
+                command.envs([UCX_HOOKS]).envs(yielding.iter().copied())
+            }
             Library::OpenMpi => command
                 .envs([UCX_HOOKS])
                 .args(["--allow-run-as-root", "--oversubscribe"]),
@@ -101,9 +112,14 @@ impl Contender {
             .envs(self.setting.variables.iter().copied())
             .args(self.setting.flags.split_whitespace());
         self.place(row, &mut command);
-        command
-            .args(["-n", &row.ranks.to_string()])
-            .arg(self.programs.join(row.program));
+        command.args(["-n", &row.ranks.to_string()]);
+        if let Some(counts) = counts {
+            let mut output = OsString::from("--callgrind-out-file=");
+            output.push(counts.join("%p"));
+            command.args(["valgrind", "--quiet", "--tool=callgrind"]);
+            command.arg("--toggle-collect=counted_call").arg(output);
+        }
+        command.arg(self.programs.join(row.program));
         command.current_dir(&self.programs);
         command
     }
@@ -118,7 +134,7 @@ impl Contender {
         let simulated = |per_node| hosts(per_node, "127.0.1.");
         let fork = ["-launcher", "fork"];
         match (row.place, self.setting.library) {
-            (Place::Tcp, Library::Muster) => command.args(fork).args(simulated(1)),
+            (Place::Tcp, Library::Muster | Library::Bare) => command.args(fork).args(simulated(1)),
             (Place::Tcp, Library::Mpich) => command.env("MPIR_CVAR_NOLOCAL", "1"),
             (Place::OneNode | Place::Tcp | Place::Launcherless, _) => command,
             (Place::Simulated { per_node }, Library::Mpich) => {
@@ -153,15 +169,23 @@ pub(crate) fn untune(command: &mut Command) -> &mut Command {
 }
 
 /// Builds the programs for every MPI at hand, Muster first. Also gives a note for each missing one.
-pub(crate) fn prepare(options: &Options, scratch: &Path) -> Result<(Vec<Contender>, Vec<String>)> {
+pub(crate) fn prepare(
+    options: &Options,
+    rows: &[Row],
+    scratch: &Path,
+) -> Result<(Vec<Contender>, Vec<String>)> {
     let prefix = muster(options, scratch)?;
-    let mut contenders = build(Library::Muster, &prefix, &scratch.join("muster"))?;
+    let mut contenders = build(Library::Muster, &prefix, &scratch.join("muster"), rows)?;
+    contenders.extend(build(Library::Bare, &prefix, &scratch.join("bare"), rows)?);
     let mut absences = Vec::new();
     for (library, name) in PEERS.into_iter().filter(|_| !options.only_muster) {
-        match peer(name).and_then(|prefix| build(library, &prefix, &scratch.join(name))) {
+        match peer(name).and_then(|prefix| build(library, &prefix, &scratch.join(name), rows)) {
             Ok(built) => contenders.extend(built),
             Err(error) => absences.push(format!("**{name} was not compared:** {error:#}.")),
         }
+    }
+    for hosted in contenders.iter_mut().filter(|it| it.setting.is_hosted) {
+        hosted.launcher = prefix.join("bin/mpiexec");
     }
     Ok((contenders, absences))
 }
@@ -203,9 +227,12 @@ pub(crate) fn peer(name: &str) -> Result<PathBuf> {
     Ok(prefix)
 }
 
-fn build(library: Library, prefix: &Path, programs: &Path) -> Result<Vec<Contender>> {
+fn build(library: Library, prefix: &Path, programs: &Path, rows: &[Row]) -> Result<Vec<Contender>> {
     fs::create_dir(programs)?;
-    for program in rows::programs() {
+    let rows = rows
+        .iter()
+        .filter(|row| library != Library::Bare || row.has_bare_twin());
+    for program in BTreeSet::from_iter(rows.map(|row| row.program)) {
         let mut compiler = untuned(if library == Library::Intel {
             "cc".into()
         } else {
@@ -217,7 +244,9 @@ fn build(library: Library, prefix: &Path, programs: &Path) -> Result<Vec<Contend
             .arg(source(&format!("programs/{program}.c")))
             .arg("-o")
             .arg(programs.join(program));
-        if library != Library::Muster {
+        if library == Library::Bare {
+            compiler.arg("-include").arg(source("programs/bare.h"));
+        } else if library != Library::Muster {
             // conda-forge's MPICH leaves this to conda's own compiler.
             compiler
                 .args(["-Xlinker", "-rpath", "-Xlinker"])
@@ -238,6 +267,7 @@ fn build(library: Library, prefix: &Path, programs: &Path) -> Result<Vec<Contend
         .map(|setting| Contender {
             setting,
             prefix: prefix.into(),
+            launcher: prefix.join("bin/mpiexec"),
             programs: programs.into(),
         })
         .collect())

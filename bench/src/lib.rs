@@ -8,6 +8,8 @@
 mod adapters;
 mod compression;
 mod contender;
+mod distance;
+mod figure;
 mod job;
 mod measure;
 mod network;
@@ -16,6 +18,7 @@ mod report;
 mod rows;
 mod settings;
 mod sparse;
+mod targets;
 
 use std::io::Write;
 
@@ -42,7 +45,7 @@ pub fn compare(options: &Options, out: &mut impl Write) -> Result<()> {
             .try_for_each(|row| writeln!(out, "{}", row.name))?);
     }
     let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
-    let (contenders, mut absences) = contender::prepare(options, scratch.path())?;
+    let (contenders, mut absences) = contender::prepare(options, &rows, scratch.path())?;
     let cluster = network::cluster_for(&mut rows, &mut absences);
     let results = measure::all(rows, &contenders, cluster.as_ref(), options);
     let report = report::Report::new(results, absences, options);

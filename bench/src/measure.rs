@@ -3,35 +3,39 @@
 //! A machine's speed can change from one second to the next. So one pass runs every row once on
 //! every contender, back to back, and each pass starts with a different contender.
 
-use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::Serialize;
 use support::cluster::Cluster;
 
-use crate::contender::{Contender, untuned};
+use crate::contender::{CPUS, Contender, untuned};
+use crate::distance::Batch;
 use crate::rows::{Place, Unit};
-use crate::{Options, Row, job, network};
+use crate::settings::{BARE, MUSTER};
+use crate::{Options, Row, figure, job, network};
 
 /// What a job may take beyond its measuring time.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
 /// One contender's jobs on one row.
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Series {
     pub(crate) name: &'static str,
     pub(crate) samples: Vec<f64>,
+    pub(crate) batches: Vec<Batch>,
     /// Why a job failed. No more are tried after that.
     pub(crate) failure: Option<String>,
     /// Why none was tried.
     pub(crate) excuse: Option<String>,
+    /// Whether a job has mixed up the ranks' lines. That fails only Muster.
+    pub(crate) has_torn_lines: bool,
 }
 
 impl Series {
-    fn add(&mut self, sample: impl FnOnce() -> Result<f64>) {
+    fn add(&mut self, sample: impl FnOnce(&mut Self) -> Result<f64>) {
         if self.failure.is_none() && self.excuse.is_none() {
-            match sample() {
+            match sample(self) {
                 Ok(sample) => self.samples.push(sample),
                 Err(error) => self.failure = Some(format!("{error:#}")),
             }
@@ -39,13 +43,15 @@ impl Series {
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct Measured {
     #[serde(flatten)]
     pub(crate) row: Row,
+    /// A cache line's trip, if the samples are the batches of one distance.
+    pub(crate) line_nanoseconds: Option<f64>,
     /// Muster's comes first.
     pub(crate) series: Vec<Series>,
-    /// For a whole job, what merely starting its processes takes.
+    /// The same work in plain C. For a hello job, merely starting its processes.
     pub(crate) floor: Option<Series>,
 }
 
@@ -55,7 +61,9 @@ pub(crate) fn all(
     cluster: Option<&Cluster>,
     options: &Options,
 ) -> Vec<Measured> {
+    let (bare, contenders): (Vec<_>, Vec<_>) = contenders.iter().partition(|it| it.name() == BARE);
     let entrants = |row: &Row| Vec::from_iter(contenders.iter().filter(|it| it.enters(row)));
+    let is_spawned = |row: &Row| row.mode == "hello" && row.place == Place::OneNode;
     let blank = |row: Row| Measured {
         series: (entrants(&row).iter())
             .map(|contender| Series {
@@ -64,25 +72,34 @@ pub(crate) fn all(
                 ..Series::default()
             })
             .collect(),
-        floor: (row.unit == Unit::JobMilliseconds && row.place == Place::OneNode).then(|| Series {
-            name: "bare spawning",
+        floor: (is_spawned(&row) || row.has_bare_twin()).then(|| Series {
+            name: BARE,
             ..Series::default()
         }),
+        line_nanoseconds: None,
         row,
     };
     let mut results: Vec<_> = rows.into_iter().map(blank).collect();
     for pass in 0..usize::from(options.repeat) {
         eprintln!("pass {} of {}", pass + 1, options.repeat);
-        for Measured { row, series, floor } in &mut results {
+        for Measured {
+            row, series, floor, ..
+        } in &mut results
+        {
             if pass > 0 && row.unit.is_steady() {
                 continue;
             }
+            let run = |contender, series: &mut Series| {
+                sample(contender, row, cluster, options.milliseconds, series)
+            };
             let contenders = entrants(row);
             for index in (0..contenders.len()).map(|index| (index + pass) % contenders.len()) {
-                series[index].add(|| sample(contenders[index], row, cluster, options.milliseconds));
+                series[index].add(|series| run(contenders[index], series));
             }
-            if let Some(floor) = floor {
-                floor.add(|| spawn_bare(row.ranks));
+            match floor {
+                Some(floor) if is_spawned(row) => floor.add(|_| spawn_bare(row.ranks)),
+                Some(floor) => floor.add(|series| run(bare[0], series)),
+                None => {}
             }
         }
     }
@@ -94,42 +111,48 @@ fn sample(
     row: &Row,
     cluster: Option<&Cluster>,
     milliseconds: u16,
+    series: &mut Series,
 ) -> Result<f64> {
     let limit = TIME_LIMIT + 2 * Duration::from_millis(milliseconds.into());
-    let mut command = contender.command(row);
+    let counts = (row.unit == Unit::Instructions)
+        .then(tempfile::tempdir)
+        .transpose()?;
+    let mut command = contender.command(row, counts.as_ref().map(|it| it.path()));
     if let Some(cluster) = cluster.filter(|_| row.place == Place::Ssh) {
         cluster.head().enter(&mut command);
+    }
+    let probe = tempfile::NamedTempFile::new()?;
+    if row.ranks == 2 && row.program != "threads" && *CPUS > 1 {
+        probe.as_file().set_len(4096)?;
+        command.env("BENCH_PROBE", probe.path());
     }
     let must_use_tcp = row.place != Place::OneNode && row.unit.is_traffic();
     let before = must_use_tcp.then(network::loopback_bytes).transpose()?;
     let job = job::run(command.args(row.arguments(milliseconds)), limit)?;
     if row.unit == Unit::JobMilliseconds {
-        check_greetings(&job.stdout, row.ranks)?;
+        if row.mode == "output" {
+            series.has_torn_lines |= !figure::has_whole_lines(&job.stdout, row.ranks, row.bytes)?;
+            ensure!(
+                !series.has_torn_lines || contender.name() != MUSTER,
+                "it tore lines"
+            );
+        } else {
+            figure::check_greetings(&job.stdout, row.ranks)?;
+        }
         return Ok(job.elapsed.as_secs_f64() * 1e3);
     }
-    let figure = job
-        .stdout
-        .lines()
-        .find_map(|line| line.strip_prefix("result ")?.parse().ok());
-    let figure = figure
-        .filter(|figure: &f64| figure.is_finite() && *figure > 0.0)
-        .context("the job printed no result")?;
+    let figure = figure::printed(&job.stdout)?;
     if let Some(before) = before {
         let carried = network::loopback_bytes()?.wrapping_sub(before);
         network::check_carried(carried, row.bytes_moved(figure, milliseconds))?;
     }
-    Ok(figure)
-}
-
-fn check_greetings(stdout: &str, ranks: usize) -> Result<()> {
-    let lines: BTreeSet<&str> = stdout.lines().collect();
-    for rank in 0..ranks {
-        ensure!(
-            lines.contains(&*format!("hello from {rank} of {ranks}")),
-            "rank {rank} did not say hello"
-        );
+    series
+        .batches
+        .extend(figure::batches(&job.stdout, figure, row.unit));
+    match counts {
+        Some(counts) => Ok(figure::instructions(counts.path())? / figure),
+        None => Ok(figure),
     }
-    Ok(())
 }
 
 /// Milliseconds to start `count` processes that do nothing, and to see them exit.
@@ -141,16 +164,4 @@ fn spawn_bare(count: usize) -> Result<f64> {
         child?.wait()?;
     }
     Ok(start.elapsed().as_secs_f64() * 1e3)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_hello_job_counts_only_if_every_rank_spoke() {
-        assert!(check_greetings("hello from 1 of 2\nhello from 0 of 2\n", 2).is_ok());
-        assert!(check_greetings("hello from 0 of 2\nhello from 0 of 2\n", 2).is_err());
-        assert!(check_greetings("hello from 0 of 1\nhello from 0 of 1\n", 2).is_err());
-    }
 }

@@ -5,16 +5,19 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::Options;
 use crate::contender::CPUS;
 use crate::measure::{Measured, Series};
-use crate::settings::MUSTER;
+use crate::settings::{BARE, MUSTER};
+use crate::targets::target;
+use crate::{Options, distance};
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Report {
     cpus: usize,
     repeat: u16,
     rows: Vec<Compared>,
+    /// Of the ratios of the communication rows that have a target.
+    geometric_mean: Option<f64>,
     notes: Vec<String>,
 }
 
@@ -27,6 +30,8 @@ struct Compared {
     best_peer: Option<Summary>,
     /// How many times better Muster is.
     ratio: Option<f64>,
+    target: Option<f64>,
+    bare: Option<Summary>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -93,6 +98,8 @@ impl Compared {
             .zip(best_peer)
             .map(|(muster, peer)| cost(&peer) / cost(&muster));
         Self {
+            target: target(&measured.row),
+            bare: measured.floor.as_ref().and_then(Summary::of),
             measured,
             muster,
             best_peer,
@@ -111,29 +118,40 @@ impl fmt::Display for Compared {
             .best_peer
             .map_or("– | –".into(), |peer| format!("{peer} | {}", peer.name));
         let ratio = self.ratio.map_or("–".into(), rounded);
+        let line = self.measured.line_nanoseconds;
+        let line = line.map_or(String::new(), |time| format!(", line {time:.0} ns"));
+        let target = self.target.map_or("–".into(), |it| it.to_string());
+        let bare = self.bare.map_or("–".into(), |it| rounded(it.median));
         write!(
             f,
-            "| {} | {} | {muster} | {peer} | {ratio} |",
+            "| {}{line} | {} | {muster} | {peer} | {ratio} | {target} | {bare} |",
             row.name,
             <&str>::from(row.unit)
         )
     }
 }
 
+fn geometric_mean(rows: &[Compared]) -> Option<f64> {
+    let counted = rows
+        .iter()
+        .filter(|it| it.target.is_some() && it.measured.row.unit.is_traffic());
+    let logarithms = Vec::from_iter(counted.filter_map(|it| Some(it.ratio?.ln())));
+    (!logarithms.is_empty())
+        .then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
+}
+
 impl Report {
     pub(crate) fn new(results: Vec<Measured>, mut notes: Vec<String>, options: &Options) -> Self {
         let mut excuses = BTreeSet::new();
-        for Measured { row, series, floor } in &results {
-            if let Some(floor) = floor.as_ref().and_then(Summary::of) {
-                notes.push(format!(
-                    "Merely spawning {} processes takes {floor} ms.",
-                    row.ranks
-                ));
-            }
+        for Measured {
+            row, series, floor, ..
+        } in &results
+        {
             for Series {
                 name,
                 failure,
                 excuse,
+                has_torn_lines,
                 ..
             } in series.iter().chain(floor)
             {
@@ -143,13 +161,16 @@ impl Report {
                         .map(|why| format!("**{name} failed** on {}: {why}", row.name)),
                 );
                 excuses.extend(excuse.clone());
+                excuses.extend(has_torn_lines.then(|| format!("{name} tears lines of output.")));
             }
         }
         notes.extend(excuses);
+        let rows = Vec::from_iter(distance::separate(results).into_iter().map(Compared::new));
         Self {
             cpus: *CPUS,
             repeat: options.repeat,
-            rows: results.into_iter().map(Compared::new).collect(),
+            geometric_mean: geometric_mean(&rows),
+            rows,
             notes,
         }
     }
@@ -163,15 +184,21 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(
             f,
-            "| Row | Unit | {MUSTER} | Best peer | Which | Times better |"
+            "| Row | Unit | {MUSTER} | Best peer | Which | Times better | Target | {BARE} |"
         )?;
-        writeln!(f, "|---|---|--:|--:|---|--:|")?;
+        writeln!(f, "|---|---|--:|--:|---|--:|--:|--:|")?;
         self.rows.iter().try_for_each(|row| writeln!(f, "{row}"))?;
         let Self { repeat, cpus, .. } = self;
         writeln!(
             f,
-            "\n- Cells are median (least–greatest). Jobs per cell: {repeat}, but 1 for memory and idle. CPUs: {cpus}."
+            "\n- Cells are median (least–greatest). Jobs per cell: {repeat}, but 1 for memory, idle and instructions. CPUs: {cpus}."
         )?;
+        if let Some(mean) = self.geometric_mean.map(rounded) {
+            writeln!(
+                f,
+                "- Geometric mean over the communication rows that have a target: {mean}."
+            )?;
+        }
         self.notes
             .iter()
             .try_for_each(|note| writeln!(f, "- {note}"))
@@ -205,6 +232,7 @@ mod tests {
         Compared::new(Measured {
             row,
             series,
+            line_nanoseconds: None,
             floor: None,
         })
         .to_string()
@@ -214,11 +242,11 @@ mod tests {
     fn the_best_peer_and_the_ratio_follow_the_unit() {
         assert_eq!(
             line("latency 8 B, 2 ranks", None),
-            "| latency 8 B, 2 ranks | µs | 2.00 (0.500–9.00) | 4.00 (3.00–5.00) | low | 2.00 |"
+            "| latency 8 B, 2 ranks | µs | 2.00 (0.500–9.00) | 4.00 (3.00–5.00) | low | 2.00 | 1.2 | – |"
         );
         assert_eq!(
             line("bandwidth 1 MiB, 2 ranks", None),
-            "| bandwidth 1 MiB, 2 ranks | GB/s | 2.00 (0.500–9.00) | 1000 | high | 0.00200 |"
+            "| bandwidth 1 MiB, 2 ranks | GB/s | 2.00 (0.500–9.00) | 1000 | high | 0.00200 | 1.3 | – |"
         );
     }
 
@@ -226,7 +254,7 @@ mod tests {
     fn one_failed_job_costs_muster_the_row() {
         assert_eq!(
             line("rate 8 B, 2 ranks", Some("wrong data")),
-            "| rate 8 B, 2 ranks | M/s | **failed** | 1000 | high | – |"
+            "| rate 8 B, 2 ranks | M/s | **failed** | 1000 | high | – | 2 | – |"
         );
     }
 }

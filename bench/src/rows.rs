@@ -4,6 +4,7 @@ use serde::Serialize;
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
+const MB: usize = 1_000_000;
 
 /// What a figure counts, which also says how to get and to compare it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -16,6 +17,8 @@ pub(crate) enum Unit {
     Microseconds,
     MillionsPerSecond,
     GigabytesPerSecond,
+    /// Counted by Callgrind.
+    Instructions,
 }
 
 impl Unit {
@@ -25,7 +28,10 @@ impl Unit {
 
     /// Whether jobs differ so little that one is enough.
     pub(crate) fn is_steady(self) -> bool {
-        matches!(self, Self::Mebibytes | Self::CpuPercent)
+        matches!(
+            self,
+            Self::Mebibytes | Self::CpuPercent | Self::Instructions
+        )
     }
 
     /// Whether the figure is the speed of communication.
@@ -43,6 +49,7 @@ impl From<Unit> for &str {
             Unit::Microseconds => "µs",
             Unit::MillionsPerSecond => "M/s",
             Unit::GigabytesPerSecond => "GB/s",
+            Unit::Instructions => "instructions",
         }
     }
 }
@@ -125,6 +132,7 @@ const FAMILIES: &[Family] = {
     &[
         family("hello",      "hello",      JobMilliseconds,    &[],                        &[2, 64],             |_| true),
         family("hello",      "hello",      JobMilliseconds,    &[],                        &[4],                 |_| true).on(Place::Launcherless),
+        family("output",     "output",     JobMilliseconds,    &[50 * MB],                 &[4],                 |_| true),
         family("resources",  "memory",     Mebibytes,          &[],                        &[64, 128, 256, 512], |_| true),
         family("resources",  "idle",       CpuPercent,         &[],                        &[2],                 |_| true),
         family("pair",       "latency",    Microseconds,       &[8, KIB, 64 * KIB],        &[2],                 |_| true),
@@ -132,6 +140,11 @@ const FAMILIES: &[Family] = {
         family("pair",       "bandwidth",  GigabytesPerSecond, &[64 * KIB, MIB, 16 * MIB], &[2],                 |_| true),
         family("pair",       "unexpected", Microseconds,       &[8],                       &[2],                 |_| false),
         family("pair",       "strided",    GigabytesPerSecond, &[MIB],                     &[2],                 |_| false),
+        family("instructions", "counted-send", Instructions, &[], &[2], |_| false),
+        family("instructions", "counted-recv", Instructions, &[], &[2], |_| false),
+        family("instructions", "counted-isend", Instructions, &[], &[2], |_| false),
+        family("instructions", "counted-irecv", Instructions, &[], &[2], |_| false),
+        family("instructions", "counted-allreduce", Instructions, &[], &[2], |_| false),
         family("threads",    "thread-safe-latency", Microseconds, &[8],                    &[2],                 |_| true),
         family("threads",    "two-thread-latency",  Microseconds, &[8],                    &[2],                 |_| true),
         family("threads",    "two-thread-rate",     MillionsPerSecond, &[8],               &[2],                 |_| true),
@@ -172,8 +185,8 @@ pub struct Row {
     /// The size of its jobs.
     pub ranks: usize,
     pub(crate) place: Place,
-    mode: &'static str,
-    bytes: usize,
+    pub(crate) mode: &'static str,
+    pub(crate) bytes: usize,
     pub(crate) unit: Unit,
     #[serde(skip)]
     pub(crate) is_headline: bool,
@@ -189,6 +202,15 @@ impl Row {
         ]
     }
 
+    /// Whether `programs/bare.h` can stand in for its calls.
+    pub fn has_bare_twin(&self) -> bool {
+        match self.mode {
+            "latency" | "rate" | "bandwidth" => true,
+            "barrier" => self.place == Place::OneNode,
+            _ => false,
+        }
+    }
+
     /// The least data that a job has moved if it gave `figure` after measuring this long.
     pub(crate) fn bytes_moved(&self, figure: f64, milliseconds: u16) -> f64 {
         let seconds = f64::from(milliseconds) / 1e3;
@@ -196,7 +218,7 @@ impl Row {
             Unit::Microseconds => seconds / (figure / 1e6) * self.bytes as f64,
             Unit::MillionsPerSecond => seconds * figure * 1e6 * self.bytes as f64,
             Unit::GigabytesPerSecond => seconds * figure * 1e9,
-            Unit::JobMilliseconds | Unit::Mebibytes | Unit::CpuPercent => 0.0,
+            Unit::JobMilliseconds | Unit::Mebibytes | Unit::CpuPercent | Unit::Instructions => 0.0,
         }
     }
 }
@@ -217,6 +239,7 @@ pub fn rows() -> Vec<Row> {
         for &bytes in if sizes.is_empty() { &[8] } else { sizes } {
             let size = match bytes {
                 _ if sizes.is_empty() => String::new(),
+                _ if bytes.is_multiple_of(MB) => format!(" {} MB each", bytes / MB),
                 MIB.. => format!(" {} MiB", bytes / MIB),
                 KIB.. => format!(" {} KiB", bytes / KIB),
                 _ => format!(" {bytes} B"),
@@ -236,9 +259,4 @@ pub fn rows() -> Vec<Row> {
         }
     }
     rows
-}
-
-/// The names of the C programs.
-pub(crate) fn programs() -> std::collections::BTreeSet<&'static str> {
-    FAMILIES.iter().map(|family| family.program).collect()
 }

@@ -4,10 +4,13 @@ use crate::Row;
 use crate::rows::{Place, Unit};
 
 pub(crate) const MUSTER: &str = "Muster";
+pub(crate) const BARE: &str = "Bare C";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Library {
     Muster,
+    /// `programs/bare.h`, set up by Muster.
+    Bare,
     Mpich,
     OpenMpi,
     Intel,
@@ -20,6 +23,8 @@ pub(crate) struct Setting {
     pub(crate) flags: &'static str,
     pub(crate) variables: &'static [(&'static str, &'static str)],
     pub(crate) crawls_when_oversubscribed: bool,
+    /// Whether Muster's launcher starts it.
+    pub(crate) is_hosted: bool,
     /// Whether it is meant for a row.
     pub(crate) enters: fn(&Row) -> bool,
 }
@@ -31,11 +36,12 @@ const fn setting(name: &'static str, library: Library, flags: &'static str) -> S
         flags,
         variables: &[],
         crawls_when_oversubscribed: false,
+        is_hosted: false,
         enters: |row| row.place == Place::OneNode,
     }
 }
 
-/// Of the peers, only MPICH is run on simulated nodes.
+/// Only MPICH's settings for TCP suit simulated nodes too.
 const fn on_tcp(name: &'static str, library: Library, flags: &'static str) -> Setting {
     Setting {
         enters: match library {
@@ -45,6 +51,31 @@ const fn on_tcp(name: &'static str, library: Library, flags: &'static str) -> Se
         ..setting(name, library, flags)
     }
 }
+
+/// With shared memory within a node. Only Hydra can simulate nodes, so Muster's launcher does it.
+const fn hosted(
+    name: &'static str,
+    library: Library,
+    variables: &'static [(&'static str, &'static str)],
+) -> Setting {
+    Setting {
+        variables,
+        is_hosted: true,
+        enters: |row| matches!(row.place, Place::Simulated { .. }) && row.unit.is_traffic(),
+        ..setting(name, library, "--use-mpi own")
+    }
+}
+
+pub(crate) const OPEN_MPI_ON_TCP: &[(&str, &str)] = &[
+    ("OMPI_MCA_pml", "ob1"),
+    ("OMPI_MCA_btl", "self,sm,tcp"),
+    ("OMPI_MCA_btl_tcp_if_include", "lo"),
+    ("OMPI_MCA_osc", "^ucx"),
+    ("OMPI_MCA_coll", "^ucc,cuda"),
+    ("OMPI_MCA_accelerator", "null"),
+];
+
+pub(crate) const OPEN_MPI_YIELD: &[(&str, &str)] = &[("OMPI_MCA_mpi_yield_when_idle", "1")];
 
 pub(crate) const MPICH_THROTTLE: &[(&str, &str)] = &[
     ("MPIR_CVAR_CH4_PROGRESS_THROTTLE", "1"),
@@ -65,6 +96,7 @@ pub(crate) const SETTINGS: &[Setting] = &[
         enters: |_| true,
         ..setting(MUSTER, Library::Muster, "")
     },
+    setting(BARE, Library::Bare, ""),
     Setting {
         enters: |row| row.place == Place::Launcherless,
         ..setting("Muster's mpiexec", Library::Muster, "")
@@ -132,4 +164,14 @@ pub(crate) const SETTINGS: &[Setting] = &[
         ],
         ..on_tcp("Intel MPI, TCP", Library::Intel, "")
     },
+    hosted("Open MPI, sm and TCP", Library::OpenMpi, OPEN_MPI_ON_TCP),
+    hosted(
+        "Intel MPI, shm and TCP",
+        Library::Intel,
+        &[
+            ("I_MPI_FABRICS", "shm:ofi"),
+            ("FI_PROVIDER", "tcp"),
+            ("FI_TCP_IFACE", "lo"),
+        ],
+    ),
 ];

@@ -6,26 +6,17 @@ use std::process::Command;
 use super::{NODES, RANKS_PER_NODE};
 use crate::Options;
 use crate::contender::{CPUS, peer};
-use crate::settings::{MPICH_ON_OFI, MPICH_ON_UCX, MPICH_THROTTLE, MUSTER};
+use crate::settings::{
+    MPICH_ON_OFI, MPICH_ON_UCX, MPICH_THROTTLE, MUSTER, OPEN_MPI_ON_TCP, OPEN_MPI_YIELD,
+};
 
 type Variables = &'static [(&'static str, &'static str)];
 
 pub(super) const OPEN_MPI: &str = "Open MPI";
 pub(super) const MPICH: &str = "MPICH";
 
-const OPEN_MPI_ON_TCP: Variables = &[
-    ("OMPI_MCA_pml", "ob1"),
-    ("OMPI_MCA_btl", "self,sm,tcp"),
-    ("OMPI_MCA_btl_tcp_if_include", "lo"),
-    ("OMPI_MCA_osc", "^ucx"),
-    ("OMPI_MCA_coll", "^ucc,cuda"),
-    ("OMPI_MCA_accelerator", "null"),
-];
-
 /// TCP needs none. The default ones are slow to install, and those of `reloc` corrupt this program's heap.
 const NO_UCX_HOOKS: (&str, &str) = ("UCX_MEM_MMAP_HOOK_MODE", "none");
-
-const OPEN_MPI_YIELD: Variables = &[("OMPI_MCA_mpi_yield_when_idle", "1")];
 
 /// The name in the table, the family, the name in `scripts/install-peers`, the variables, and those that
 /// keep a waiting rank from holding on to a CPU.
