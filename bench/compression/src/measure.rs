@@ -2,8 +2,8 @@
 
 use std::time::Instant;
 
-use muster_bench_kit::mpi::{self, Comm, Counter, Op};
-use muster_bench_kit::{Error, Rank, Result, bytes, median};
+use muster_bench_kit::mpi::{Comm, Counter, Op};
+use muster_bench_kit::{Rank, Result, bytes, check_memory, median};
 use muster_compress::Errors;
 
 use crate::call::{Call, Value};
@@ -27,7 +27,8 @@ const MAX_CALLS: f64 = 1000.0;
 pub(crate) fn everything(rank: &Rank) -> Result<()> {
     let (plan, world): (Plan, _) = (rank.plan()?, rank.world());
     let (patterns, precision) = (plan.fit(world.size())?, plan.source.precision());
-    check_memory(world, &patterns, precision)?;
+    let needed = buffer_bytes(world.rank(), &patterns, precision);
+    check_memory(world, needed, "lower --sizes")?;
     let with_comm = |it: &String| (it.clone(), world.duplicate(&[(INFO_KEY, it)]));
     let bench = Bench {
         world,
@@ -56,28 +57,9 @@ pub(crate) fn everything(rank: &Rank) -> Result<()> {
     Ok(())
 }
 
-/// The kernel would kill a rank, and say nothing to the user.
-fn check_memory(world: &Comm, patterns: &[Pattern], precision: Precision) -> Result<()> {
-    let values = |it: &Pattern| it.buffer_lengths(world.rank()).iter().sum::<u64>();
-    let own = patterns.iter().map(values).max().unwrap_or(0) * precision.bytes() as u64;
-    let (nodes, needs) = (world.nodes(), world.allgather_values(&own));
-    let here = nodes
-        .iter()
-        .zip(needs)
-        .filter(|it| *it.0 == nodes[world.rank()]);
-    let needed = here.map(|it| it.1).sum::<u64>() >> 20;
-    let facts = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
-    let line = facts
-        .lines()
-        .find_map(|it| it.strip_prefix("MemAvailable:"));
-    let kib = line.and_then(|it| it.split_whitespace().next()?.parse::<u64>().ok());
-    match kib.map(|kib| kib >> 10) {
-        Some(free) if needed > free => Err(Error::Input(format!(
-            "the buffers on {} take {needed} MiB, and {free} MiB are available\nhelp: lower --sizes",
-            mpi::processor_name()
-        ))),
-        _ => Ok(()),
-    }
+fn buffer_bytes(rank: usize, patterns: &[Pattern], precision: Precision) -> u64 {
+    let values = |it: &Pattern| it.buffer_lengths(rank).iter().sum::<u64>();
+    patterns.iter().map(values).max().unwrap_or(0) * precision.bytes() as u64
 }
 
 struct Bench<'a> {

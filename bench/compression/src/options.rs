@@ -6,7 +6,7 @@ use std::path::{self, PathBuf};
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
-use muster_bench_kit::{Error, Result};
+use muster_bench_kit::{Error, Result, sizes};
 use muster_compress::Compression;
 use muster_settings::text::reason;
 
@@ -15,7 +15,6 @@ use crate::operation::Operation;
 use crate::plan::Plan;
 use crate::tolerance::Tolerance;
 
-const MAX_SIZE: u64 = 1 << 30;
 const DEFAULT_ACCURACY: f64 = 1e-3;
 
 pub(crate) fn command() -> Command {
@@ -31,12 +30,7 @@ pub(crate) fn command() -> Command {
              reduce, allreduce [default: all]",
         )
         .value_parser(Operation::parse),
-        list(
-            "sizes",
-            "Bytes per message, such as 100K or 4M; MIN:MAX doubles",
-        )
-        .default_value("128K:2M")
-        .value_parser(sizes),
+        sizes::option("128K:2M"),
         list(
             "codecs",
             "Values of MUSTER_COMPRESS [default: off,lz4,zfp:accuracy=E,sz:accuracy=E, where E is \
@@ -107,14 +101,9 @@ pub(crate) fn read(matches: &ArgMatches, is_simulated: bool) -> Result<(Plan, Op
         Compression::ZfpAccuracy(accuracy),
         Compression::SzAccuracy(accuracy),
     ]);
-    let mut sizes = distinct::<Vec<u64>>(matches, "sizes")
-        .unwrap_or_default()
-        .concat();
-    sizes.sort_unstable();
-    sizes.dedup();
     let plan = Plan {
         operations: distinct(matches, "operations").unwrap_or(Operation::ALL.into()),
-        sizes,
+        sizes: sizes::chosen(matches),
         may_drop_sizes: matches.value_source("sizes") == Some(ValueSource::DefaultValue),
         settings: settings.iter().map(Compression::to_string).collect(),
         source: source(matches)?,
@@ -169,59 +158,9 @@ fn shared_file(matches: &ArgMatches, is_simulated: bool) -> Result<PathBuf> {
     })
 }
 
-fn sizes(text: &str) -> std::result::Result<Vec<u64>, String> {
-    let (low, high) = text.split_once(':').unwrap_or((text, text));
-    let (low, high) = (size(low)?, size(high)?);
-    if low > high {
-        return Err("the smaller size must come first".into());
-    }
-    let doublings = std::iter::successors(Some(low), |size| Some(size * 2));
-    Ok(doublings
-        .take_while(|&size| size < high)
-        .chain([high])
-        .collect())
-}
-
-fn size(text: &str) -> std::result::Result<u64, String> {
-    let word = text.trim().to_lowercase();
-    let (digits, unit) = word.split_at(
-        word.find(|it: char| !it.is_ascii_digit())
-            .unwrap_or(word.len()),
-    );
-    let unit = match unit.trim() {
-        "" | "b" => Some(1),
-        "k" | "kb" | "kib" => Some(1 << 10),
-        "m" | "mb" | "mib" => Some(1 << 20),
-        "g" | "gb" | "gib" => Some(1 << 30),
-        _ => None,
-    };
-    let bytes = unit.and_then(|unit| digits.parse::<u64>().ok()?.checked_mul(unit));
-    (bytes.filter(|bytes| (1..=MAX_SIZE).contains(bytes))).ok_or_else(|| {
-        format!("{text:?} is not a whole number of bytes up to 1G, such as 4096, 128K or 4M")
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_range_of_sizes_doubles_and_keeps_both_ends() {
-        assert_eq!(sizes("1k:5 KiB").unwrap(), [1024, 2048, 4096, 5120]);
-        assert_eq!(sizes("1M").unwrap(), [1 << 20]);
-        for bad in [
-            "",
-            "0",
-            "2G",
-            "1.5M",
-            "4M:1M",
-            "1:2:4",
-            "-8",
-            "99999999999999999G",
-        ] {
-            assert!(sizes(bad).is_err(), "{bad}");
-        }
-    }
 
     #[test]
     fn the_tolerance_is_the_accuracy_of_the_default_codecs() {

@@ -8,7 +8,9 @@
 //!    lines of output (`message`), so the nodes need not share a file with the front.
 //! 3. The front makes a [`Report`] of the answer, out of [`Table`]s and a [`Figure`].
 
+mod calibration;
 mod job;
+mod memory;
 mod message;
 pub mod mpi;
 mod number;
@@ -17,6 +19,7 @@ mod plot;
 mod progress;
 mod rank;
 mod report;
+pub mod sizes;
 mod table;
 
 use std::io::Write;
@@ -24,8 +27,10 @@ use std::path::Path;
 
 use clap::{ArgMatches, Command};
 
+pub use calibration::calls_to_fill;
 pub use job::Job;
-pub use number::{bytes, figure, median};
+pub use memory::check_memory;
+pub use number::{bytes, extremes, figure, median};
 pub use plot::{Axis, Figure, Plot, Scale, Series};
 pub use rank::{RANK_FLAG, Rank, Setup, serve};
 pub use report::Report;

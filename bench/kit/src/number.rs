@@ -9,6 +9,11 @@ pub fn median(values: &mut [f64]) -> f64 {
     }
 }
 
+/// The least and the greatest.
+pub fn extremes(values: &[f64]) -> [f64; 2] {
+    [f64::min, f64::max].map(|pick| values.iter().copied().fold(f64::NAN, pick))
+}
+
 /// At least three significant digits, with an exponent if the value is far from 1.
 pub fn figure(value: f64) -> String {
     match value.abs() {

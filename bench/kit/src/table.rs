@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde_json::Value;
+
 pub struct Table {
     /// The first is the headings.
     rows: Vec<Vec<String>>,
@@ -15,6 +17,20 @@ impl Table {
             left_columns: 0,
         };
         table.row(headings);
+        table
+    }
+
+    /// The records have the same names, which are the headings. There is at least one.
+    pub fn of_records(records: impl IntoIterator<Item = Vec<(&'static str, Value)>>) -> Self {
+        let records = Vec::from_iter(records);
+        let mut table = Self::new(records[0].iter().map(|field| field.0));
+        for record in records {
+            table.row(record.into_iter().map(|field| match field.1 {
+                Value::Null => String::new(),
+                Value::String(text) => text,
+                other => other.to_string(),
+            }));
+        }
         table
     }
 

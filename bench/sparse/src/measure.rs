@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::time::Instant;
 
 use muster_bench_kit::mpi::Op;
-use muster_bench_kit::{Error, Rank, Result};
+use muster_bench_kit::{Error, Rank, Result, calls_to_fill};
 use muster_sparse::{Team, Unplanned, amg};
 use serde::{Deserialize, Serialize};
 
@@ -173,20 +173,10 @@ impl Bench<'_> {
                 microseconds: Vec::new(),
                 counts: Counts::default(),
             };
-            // The first product opens connections, and lets the library plan.
-            sample(&mut runner)?;
-            runner.products = loop {
-                let enough = goal / 2.0 / runner.products as f64;
-                let (mut each, _) = sample(&mut runner)?;
-                // One stall must not make all samples too short.
-                if each >= enough {
-                    each = each.min(sample(&mut runner)?.0);
-                }
-                if each >= enough {
-                    break (goal / each).ceil() as u64;
-                }
-                runner.products *= 2;
-            };
+            runner.products = calls_to_fill(goal, |products| {
+                runner.products = products;
+                sample(&mut runner).map(|(each, _)| each)
+            })?;
             runners.push(runner);
         }
         for round in 0..usize::from(self.plan.repeat) {

@@ -1,6 +1,8 @@
 //! The results as a table, JSON, CSV and a plot.
 
-use muster_bench_kit::{Axis, Figure, Plot, Report, Scale, Series, Setup, Table, figure, median};
+use muster_bench_kit::{
+    Axis, Figure, Plot, Report, Scale, Series, Setup, Table, extremes, figure, median,
+};
 use serde_json::{Value, json};
 
 use crate::measure::{Level, Measured, Timing};
@@ -13,10 +15,6 @@ const VERSION: u32 = 1;
 impl Timing {
     fn median(&self) -> f64 {
         median(&mut self.microseconds.clone())
-    }
-
-    fn range(&self) -> [f64; 2] {
-        [f64::min, f64::max].map(|pick| self.microseconds.iter().copied().fold(f64::NAN, pick))
     }
 }
 
@@ -65,7 +63,7 @@ fn table(levels: &[Level]) -> Table {
         let direct = level.timings.iter().find(|it| it.mode == Mode::Direct);
         let mut heading = [number, level.rows, level.entries].map(|it| it.to_string());
         for timing in &level.timings {
-            let (traffic, [least, greatest]) = (timing.traffic, timing.range());
+            let (traffic, [least, greatest]) = (timing.traffic, extremes(&timing.microseconds));
             let speed_up = direct.map(|it| format!("{:.2}", it.median() / timing.median()));
             table.row(std::mem::take(&mut heading).into_iter().chain([
                 timing.mode.name().into(),

@@ -44,16 +44,7 @@ fn fields(standing: Standing<'_>) -> Vec<(&'static str, Value)> {
 }
 
 pub(super) fn csv(results: &Results) -> String {
-    let rows = Vec::from_iter(results.standings(&results.answer.rows).map(fields));
-    let mut table = Table::new(rows[0].iter().map(|field| field.0));
-    for row in rows {
-        table.row(row.into_iter().map(|field| match field.1 {
-            Value::Null => String::new(),
-            Value::String(text) => text,
-            other => other.to_string(),
-        }));
-    }
-    table.csv()
+    Table::of_records(results.standings(&results.answer.rows).map(fields)).csv()
 }
 
 pub(super) fn json(results: &Results) -> Value {

@@ -105,6 +105,36 @@ impl Comm {
             ))
         }
     }
+
+    /// Fills `room` from the peer and sends it `data`, in messages of `count` elements that are all
+    /// under way at once. `requests` is scratch space, which spares a timed loop an allocation.
+    pub fn exchange<T: Element>(
+        &self,
+        data: &[T],
+        room: &mut [T],
+        count: usize,
+        peer: usize,
+        requests: &mut Vec<c::MPI_Request>,
+    ) {
+        let (peer, kind, comm) = (int(peer), T::DATATYPE, self.handle);
+        let mut request = c::MPI_REQUEST_NULL;
+        requests.clear();
+        for part in room.chunks_mut(count) {
+            let (start, count) = (part.as_mut_ptr().cast(), int(part.len()));
+            // SAFETY: the part has that many elements, and is borrowed until the wait below.
+            unsafe { call!(Irecv(start, count, kind, peer, 0, comm, &mut request)) };
+            requests.push(request);
+        }
+        for part in data.chunks(count) {
+            let (start, count) = (part.as_ptr().cast(), int(part.len()));
+            // SAFETY: as above.
+            unsafe { call!(Isend(start, count, kind, peer, 0, comm, &mut request)) };
+            requests.push(request);
+        }
+        let (count, requests) = (int(requests.len()), requests.as_mut_ptr());
+        // SAFETY: the requests are live. Null is `MPI_STATUSES_IGNORE`.
+        unsafe { call!(Waitall(count, requests, null_mut())) }
+    }
 }
 
 impl Drop for Comm {
