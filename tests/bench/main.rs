@@ -1,6 +1,8 @@
-//! The comparison benchmark, on Muster alone, and the sparse benchmarks. Nothing here looks at a speed.
+//! The comparison benchmark, on Muster alone, and those of `muster bench`. Nothing here looks at a speed.
 
+mod harness;
 mod sparse;
+mod tables;
 
 use std::collections::BTreeSet;
 

@@ -1,22 +1,11 @@
 //! `muster bench spmv` and `spgemm`.
 
 use serde_json::{Value, json};
-use support::{Job, Outcome, Scratch, muster, repository};
+use support::Scratch;
+
+use crate::harness::{auditor, bench, measure};
 
 const MODES: [&str; 6] = ["direct", "2step", "3step", "auto", "indexed", "p2p"];
-
-fn bench(scratch: &Scratch, arguments: &str) -> Job {
-    let job = muster().arg("bench").current_dir(scratch.path());
-    job.args(arguments.split_whitespace())
-}
-
-fn measure(scratch: &Scratch, arguments: &str) -> (Outcome, Value) {
-    let quick = ["--repeat=2", "--milliseconds=1", "--json=out.json"];
-    let outcome = bench(scratch, arguments).args(quick).run();
-    outcome.assert_success().assert_stderr("");
-    let json = serde_json::from_str(&scratch.read("out.json")).unwrap();
-    (outcome, json)
-}
 
 /// The steps, messages and bytes of a mode.
 fn traffic(level: &Value, mode: &str) -> [u64; 3] {
@@ -111,14 +100,7 @@ fn a_matrix_may_be_oblong_and_smaller_than_the_job() {
 #[test]
 fn a_wrong_exchange_gives_no_figure() {
     let scratch = Scratch::new();
-    let auditor = scratch.join("stale.so");
-    let compiler = Job::new("cc")
-        .args(["-shared", "-fPIC", "-o"])
-        .arg(&auditor);
-    compiler
-        .arg(repository("tests/bench/stale.c"))
-        .run()
-        .assert_success();
+    let auditor = auditor(&scratch, "stale");
     for product in ["spmv", "spgemm"] {
         let arguments =
             format!("{product} --size 5 --nodes 2 --ppn 1 --modes 3step -- -genv LD_AUDIT");

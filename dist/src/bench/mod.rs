@@ -18,6 +18,9 @@ use crate::{payload, tree};
 use workshop::Workshop;
 
 const JOBS: &[Benchmark] = &[
+    muster_bench_tables::LATENCY,
+    muster_bench_tables::BANDWIDTH,
+    muster_bench_tables::COLLECTIVES,
     muster_bench_sparse::SPMV,
     muster_bench_sparse::SPGEMM,
     muster_bench_compression::COMPRESSION,
