@@ -8,6 +8,7 @@
 mod arena;
 mod backoff;
 pub mod board;
+mod copier;
 mod copy;
 mod doorbell;
 mod inbox;
@@ -19,6 +20,7 @@ pub mod window;
 
 pub use arena::{Arena, Chunk};
 pub use backoff::{Backoff, Crowding};
+pub use copier::Copier;
 pub use copy::copy;
 pub use doorbell::{Bell, Caller, Doorbell};
 pub use inbox::{Header, INLINE_BYTES, Inbox, Lookout, MAX_BURST_BYTES, Outlet, Packet, Ticket};

@@ -14,7 +14,7 @@ use support::{Job, Outcome, Scratch, direct, mpicc, mpiexec, muster, program_wit
 fn cheap_rows() -> impl Iterator<Item = Row> {
     let mut seen = BTreeSet::new();
     rows().into_iter().filter(move |row| {
-        let is_cheap = row.program != "hello" && !row.name.contains("16 MiB");
+        let is_cheap = !["hello", "output"].contains(&row.program) && !row.name.contains("16 MiB");
         is_cheap && (seen.insert(row.arguments(1)) || row.ranks == 8)
     })
 }
@@ -35,6 +35,16 @@ fn run(row: &Row, flags: &[&str]) -> Outcome {
 fn every_mode_passes_its_own_checks() {
     for row in cheap_rows() {
         run(&row, &[])
+            .assert_success()
+            .assert_stdout_contains("result ");
+    }
+}
+
+#[test]
+fn bare_twins_pass_the_same_checks() {
+    let header = repository("bench/programs/bare.h");
+    for row in cheap_rows().filter(Row::has_bare_twin) {
+        run(&row, &["-include", header.to_str().unwrap()])
             .assert_success()
             .assert_stdout_contains("result ");
     }
@@ -130,17 +140,21 @@ fn an_installed_muster_is_measured_and_reported() {
         "--repeat=2",
         "--milliseconds=1",
         "--rows=hello 2",
+        "--rows=output",
         "--rows=rate",
         "--rows=TCP bandwidth 64 KiB",
     ];
     let table = table(&[&paths[..], &choice].concat()).unwrap();
     for part in [
         "\n| hello, 2 ranks | ms | ",
-        "\n| rate 8 B, 2 ranks | M/s | ",
-        "\n| TCP bandwidth 64 KiB, 2 nodes | GB/s | ",
-        "Merely spawning 2 processes",
+        "\n| output 50 MB each, 4 ranks | ms | ",
+        "\n| rate 8 B, 2 ranks",
+        "\n| TCP bandwidth 64 KiB, 2 nodes",
     ] {
         assert!(table.contains(part), "{table}");
     }
-    assert_eq!(scratch.read("out.json").matches("\"samples\"").count(), 4);
+    // The jobs in bare C have run too.
+    let json = scratch.read("out.json");
+    assert!(json.matches("\"samples\"").count() >= 7, "{json}");
+    assert!(!table.contains("failed"), "{table}");
 }

@@ -67,7 +67,15 @@ impl<K: Kind, T> Slab<K, T> {
 
     #[inline(always)]
     pub fn insert(&mut self, value: T, origin: Origin) -> Result<Handle<K>> {
-        let slot = self.vacant_slot()?;
+        let slot = match self.vacant_slot() {
+            Ok(slot) => slot,
+            Err(error) => {
+                // Dropping a copy keeps the value itself in registers on the usual path. Moving it
+                // there from the stack would stall on the stores that have just made it.
+                drop(std::hint::black_box((value, origin)));
+                return Err(error);
+            }
+        };
         // The slot is empty, which the compiler cannot know.
         std::mem::forget(slot.entry.replace((value, origin)));
         let handle = slot.handle;

@@ -24,6 +24,7 @@ mod nodes;
 mod on_node;
 mod packed;
 mod parts;
+mod poster;
 mod reduce;
 mod reducer;
 mod rooted;

@@ -10,6 +10,7 @@ use muster_shm::board::{Board, Mismatch, Reduction, Shape, Waiter};
 use muster_shm::{Address, Bell, Segment};
 
 use super::link::same_len;
+use super::poster::Poster;
 use super::reducer::Reducer;
 use super::{Collective, Operands, Team};
 use crate::{
@@ -34,7 +35,7 @@ struct State {
     calls: u32,
 }
 
-struct OpenBoard(Board);
+struct OpenBoard(Board, Poster);
 
 impl Drop for OpenBoard {
     fn drop(&mut self) {
@@ -83,6 +84,7 @@ impl OnNode {
                 Some(
                     state
                         .board_for_call()?
+                        .0
                         .swap(len, fill, take)
                         .map_err(mismatch),
                 )
@@ -95,12 +97,12 @@ impl OnNode {
     pub(super) fn try_run(&self, team: &Team, call: &mut Collective<'_>) -> Option<Result<()>> {
         use Collective::*;
         match call {
-            Barrier => self.with_board(team, |board| board.barrier().map_err(mismatch)),
-            BcastRoot(send) => self.with_board(team, |board| {
-                board.broadcast(send.len(), |offset, into| send.pack(offset, into));
+            Barrier => self.with_board(team, |board, _| board.barrier().map_err(mismatch)),
+            BcastRoot(send) => self.with_board(team, |board, poster| {
+                board.broadcast(send.len(), |offset, into| poster.pack(send, offset, into));
                 Ok(())
             }),
-            Bcast { recv, root } => self.with_board(team, |board| {
+            Bcast { recv, root } => self.with_board(team, |board, _| {
                 let len = recv.len();
                 let write = |offset, from: &[u8]| recv.unpack(offset, from);
                 board.receive_broadcast(*root, len, write).map_err(mismatch)
@@ -109,26 +111,24 @@ impl OnNode {
                 send,
                 recv,
                 reducer,
-            }) if fits(send) => self.with_board(team, |board| {
-                let mut data = Data::new(send, Some(recv), reducer);
+            }) if fits(send) => self.with_board(team, |board, poster| {
+                let mut data = Data::new(send, Some(recv), reducer, poster);
                 board.allreduce(send.len(), &mut data).map_err(mismatch)
             }),
             ReduceRoot(Operands {
                 send,
                 recv,
                 reducer,
-            }) if fits(send) => {
-                self.reduce(team, Data::new(send, Some(recv), reducer), team.rank())
-            }
+            }) if fits(send) => self.reduce(team, (send, Some(recv)), reducer, team.rank()),
             Reduce {
                 send,
                 reducer,
                 root,
-            } if fits(send) => self.reduce(team, Data::new(send, None, reducer), *root),
+            } if fits(send) => self.reduce(team, (send, None), reducer, *root),
             Allgather { send, recv } => {
                 let (mut all, mut mine) = (recv.whole()?, recv.part(team.rank()));
-                self.with_board(team, |board| {
-                    allgather(board, send.as_ref(), &mut mine, &mut all)
+                self.with_board(team, |board, poster| {
+                    allgather((board, poster), send.as_ref(), &mut mine, &mut all)
                 })
             }
             // In place, a block could be overwritten before it is posted.
@@ -136,8 +136,12 @@ impl OnNode {
                 let (send, rank) = (send.as_ref()?, team.rank());
                 let (mut recv, mut kept) = (recv.whole()?, recv.part(rank));
                 let (send, mine) = (send.whole()?, send.part(rank));
-                self.with_board(team, |board| {
-                    alltoall(board, (&send, mine.len()), (&mut recv, kept.len()))?;
+                self.with_board(team, |board, poster| {
+                    alltoall(
+                        (board, poster),
+                        (&send, mine.len()),
+                        (&mut recv, kept.len()),
+                    )?;
                     kept.copy_from(&mine)
                 })
             }
@@ -145,10 +149,16 @@ impl OnNode {
         }
     }
 
-    fn reduce(&self, team: &Team, mut data: Data<'_, '_>, root: usize) -> Option<Result<()>> {
-        let len = data.send.len();
-        self.with_board(team, |board| {
-            board.reduce(root, len, &mut data).map_err(mismatch)
+    fn reduce(
+        &self,
+        team: &Team,
+        (send, recv): (&SendBuffer<'_>, Option<&mut RecvBuffer<'_>>),
+        reducer: &Reducer,
+        root: usize,
+    ) -> Option<Result<()>> {
+        self.with_board(team, |board, poster| {
+            let mut data = Data::new(send, recv, reducer, poster);
+            board.reduce(root, send.len(), &mut data).map_err(mismatch)
         })
     }
 
@@ -156,7 +166,7 @@ impl OnNode {
     fn with_board(
         &self,
         team: &Team,
-        body: impl FnOnce(&mut Board) -> Result<()>,
+        body: impl FnOnce(&mut Board, &Poster) -> Result<()>,
     ) -> Option<Result<()>> {
         self.0.with(|state| {
             if state.board.is_none()
@@ -164,20 +174,20 @@ impl OnNode {
             {
                 return Some(Err(error));
             }
-            state.board_for_call().map(body)
+            state.board_for_call().map(|it| body(&mut it.0, &it.1))
         })
     }
 }
 
 impl State {
     #[inline(always)]
-    fn board_for_call(&mut self) -> Option<&mut Board> {
+    fn board_for_call(&mut self) -> Option<&mut OpenBoard> {
         let board = self.board.as_mut()?;
         self.calls = self.calls.wrapping_add(1);
         if self.calls.is_multiple_of(CALLS_PER_POLL) {
             progress::poll();
         }
-        Some(&mut board.0)
+        Some(board)
     }
 
     #[inline(never)]
@@ -228,7 +238,7 @@ fn open_board(team: &Team) -> Result<Option<Box<OpenBoard>>> {
     Ok(board.filter(|_| all_have_it == [1]).map(|mut board| {
         board.segment_mut().close_descriptor();
         OPEN_BOARDS.fetch_add(1, Ordering::Relaxed);
-        Box::new(OpenBoard(board))
+        Box::new(OpenBoard(board, Poster::new(crowded)))
     }))
 }
 
@@ -255,7 +265,7 @@ fn mismatch(_: Mismatch) -> Error {
 }
 
 fn allgather(
-    board: &mut Board,
+    (board, poster): (&mut Board, &Poster),
     send: Option<&SendBuffer<'_>>,
     mine: &mut RecvBuffer<'_>,
     all: &mut RecvBuffer<'_>,
@@ -264,7 +274,7 @@ fn allgather(
     let source = send.cloned().unwrap_or_else(|| mine.as_send());
     // A rank whose own arguments disagree still takes part, so that the others do not wait for it.
     let own_check = same_len(source.len(), len);
-    let read = |offset, into: &mut [u8]| source.pack(offset, into);
+    let read = |offset, into: &mut [u8]| poster.pack(&source, offset, into);
     let write = |rank, offset, from: &[u8]| all.unpack(rank * len + offset, from);
     let outcome = board.allgather(len.min(source.len()), read, write);
     own_check.and(outcome.map_err(mismatch))?;
@@ -273,11 +283,11 @@ fn allgather(
 
 /// Each buffer comes with the length of one part.
 fn alltoall(
-    board: &mut Board,
+    (board, poster): (&mut Board, &Poster),
     (send, sent): (&SendBuffer<'_>, usize),
     (recv, room): (&mut RecvBuffer<'_>, usize),
 ) -> Result<()> {
-    let read = |rank, offset, into: &mut [u8]| send.pack(rank * sent + offset, into);
+    let read = |rank, offset, into: &mut [u8]| poster.pack(send, rank * sent + offset, into);
     let write = |rank, offset, from: &[u8]| recv.unpack(rank * room + offset, from);
     let outcome = board.alltoall(sent.min(room), read, write);
     same_len(sent, room).and(outcome.map_err(mismatch))
@@ -293,6 +303,7 @@ struct Data<'a, 'b> {
     send: &'a SendBuffer<'a>,
     recv: Option<&'a mut RecvBuffer<'b>>,
     reducer: &'a Reducer,
+    poster: &'a Poster,
 }
 
 impl<'a, 'b> Data<'a, 'b> {
@@ -301,11 +312,13 @@ impl<'a, 'b> Data<'a, 'b> {
         send: &'a SendBuffer<'a>,
         recv: Option<&'a mut RecvBuffer<'b>>,
         reducer: &'a Reducer,
+        poster: &'a Poster,
     ) -> Self {
         Self {
             send,
             recv,
             reducer,
+            poster,
         }
     }
 }
@@ -323,7 +336,12 @@ impl Reduction for Data<'_, '_> {
 
     #[inline]
     fn read(&self, offset: usize, into: &mut [u8]) {
-        self.send.pack(offset, into);
+        self.poster.pack(self.send, offset, into);
+    }
+
+    #[inline]
+    fn pass_on(&self, from: &[u8], post: &mut [u8]) {
+        self.poster.copy(from, post);
     }
 
     #[inline]

@@ -197,10 +197,10 @@ impl Operations {
             entry.is_owed = false;
             self.owed_sends -= 1;
         }
+        // Stored even if nobody wants it, so that it is made in place and not moved from the stack.
+        entry.state = outcome;
         if entry.is_abandoned {
             self.remove(id);
-        } else {
-            entry.state = outcome;
         }
     }
 

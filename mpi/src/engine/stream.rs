@@ -29,7 +29,7 @@ const FETCH_BYTES: usize = 256 << 10;
 /// So many fetches in a row, and then the caller can see whether its wait is over.
 const FETCHES_PER_TURN: usize = 16;
 
-/// A sender streams this many bursts, about an inbox full, before it looks at its own inbox.
+/// A sender streams this many bursts, a quarter of an inbox, before it looks at its own inbox.
 const BURSTS_PER_POLL: usize = 4;
 
 /// The receiver's side of an accepted message.

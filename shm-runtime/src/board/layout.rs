@@ -10,6 +10,7 @@
 //! Fields with different writers are 128 bytes apart, because processors fetch lines in pairs.
 
 use std::cell::UnsafeCell;
+use std::ops::Range;
 
 use crate::sync::{AtomicU32, AtomicU64};
 
@@ -17,8 +18,8 @@ use crate::sync::{AtomicU32, AtomicU64};
 pub(super) const NOTES: usize = if cfg!(loom) { 2 } else { 16 };
 /// The longest post that fits a note.
 pub(super) const NOTE_LEN: usize = 112;
-/// The longer posts that a seat holds.
-pub(super) const STAGES: usize = if cfg!(loom) { 2 } else { 4 };
+/// The most longer posts that a seat holds.
+pub(super) const STAGES: usize = NOTES;
 /// The longest post.
 pub(super) const STAGE_LEN: usize = if cfg!(loom) { 256 } else { 128 << 10 };
 /// The most seats that meet at one node of the tree, or that every rank reads. A power of two, so
@@ -40,23 +41,23 @@ impl<const LEN: usize> Payload<LEN> {
     /// # Safety
     /// Nobody writes the payload while the result lives.
     #[inline]
-    pub(super) unsafe fn read(&self, len: usize) -> &[u8] {
+    pub(super) unsafe fn read(&self, part: Range<usize>) -> &[u8] {
         #[cfg(loom)]
         self.accesses.with(|_| ());
         // SAFETY: the caller rules out writers.
         let bytes = unsafe { &*self.bytes.get() };
-        &bytes[..len]
+        &bytes[part]
     }
 
     /// # Safety
     /// Nobody else uses the payload during the call.
     #[inline]
-    pub(super) unsafe fn write(&self, len: usize) -> *mut [u8] {
+    pub(super) unsafe fn write(&self, part: Range<usize>) -> *mut [u8] {
         #[cfg(loom)]
         self.accesses.with_mut(|_| ());
         // SAFETY: the caller rules out other users.
         let bytes = unsafe { &mut *self.bytes.get() };
-        &raw mut bytes[..len]
+        &raw mut bytes[part]
     }
 }
 

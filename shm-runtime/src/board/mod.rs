@@ -37,8 +37,29 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// The bytes that a rank posts in one round of a large collective. The staging buffers should
-    /// stay in the L2 cache, unless saving rounds matters more.
+    /// How many long posts a seat holds; a power of two. With a CPU each, they should outlast the
+    /// readers' L2 caches, or the poster must take every line back. Ranks that share CPUs share
+    /// caches too, and do better with few.
+    #[inline]
+    fn stages(self) -> usize {
+        if self.crowded {
+            layout::STAGES.min(4)
+        } else {
+            layout::STAGES
+        }
+    }
+
+    /// For the same reason, posts of some KiB move on through their stage with each `lap`.
+    #[inline]
+    fn start_in_stage(self, lap: usize, len: usize) -> usize {
+        if self.crowded || len < layout::STAGE_LEN / 16 {
+            return 0;
+        }
+        lap.wrapping_mul(len.next_power_of_two()) % (layout::STAGE_LEN / 2)
+    }
+
+    /// The bytes that a rank posts in one round of a large collective. Shorter pieces overlap
+    /// better, unless saving rounds matters more.
     fn piece_len(self) -> usize {
         if self.crowded {
             layout::STAGE_LEN
@@ -96,7 +117,7 @@ impl Board {
 
     fn at(table: layout::Table, shape: Shape, rank: usize, waiter: Box<dyn Waiter>) -> Self {
         Self {
-            rounds: Rounds::new(table, rank, waiter),
+            rounds: Rounds::new(table, shape, rank, waiter),
             shape,
             scratch: Vec::new(),
         }

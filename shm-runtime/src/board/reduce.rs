@@ -17,6 +17,10 @@ pub trait Reduction {
     fn operand(&self) -> Option<&[u8]>;
     /// Copies from this rank's operand.
     fn read(&self, offset: usize, into: &mut [u8]);
+    /// Copies a part of the result to where the others will read it.
+    fn pass_on(&self, from: &[u8], post: &mut [u8]) {
+        post.copy_from_slice(from);
+    }
     /// Stores a part of the result. That part of the operand is not read again.
     fn write(&mut self, offset: usize, from: &[u8]);
     /// Sets `result` to `left` OP `right`. Without `right`, it holds the right operand itself.
@@ -155,7 +159,8 @@ impl Board {
         let whole = |len| len - len % element_len;
         let block_len = whole(BLOCK_LEN);
         let grain = whole(CACHE_LINE.max(element_len));
-        let spare = work_space(&mut self.scratch, rounds, block_len);
+        let is_crowded = self.shape.crowded;
+        let (own, spare) = work_space(&mut self.scratch, rounds, block_len).split_at_mut(block_len);
         for piece in pieces(len, whole(self.shape.piece_len())) {
             let slice_len = piece.len().div_ceil(ranks).next_multiple_of(grain);
             let start = |rank: usize| piece.len().min(rank * slice_len);
@@ -167,10 +172,18 @@ impl Board {
             });
             rounds.meet(len)?;
             rounds.post_ahead(len, mine.len(), |post| {
-                for (index, result) in post.chunks_mut(block_len).enumerate() {
+                for (index, block) in post.chunks_mut(block_len).enumerate() {
                     let offset = mine.start + index * block_len;
                     let operands = Operands::new(rounds, data, piece.clone());
-                    operands.fold(0..ranks, offset, result, spare);
+                    let result = if is_crowded {
+                        operands.fold(0..ranks, offset, block, spare);
+                        &*block
+                    } else {
+                        let result = &mut own[..block.len()];
+                        operands.fold(0..ranks, offset, result, spare);
+                        data.pass_on(result, block);
+                        &*result
+                    };
                     if wanted {
                         data.write(piece.start + offset, result);
                     }

@@ -8,8 +8,8 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
-use super::layout::{FAN_IN, NOTE_LEN, NOTES, Note, STAGES, Sleeper, Table};
-use super::{Mismatch, Waiter};
+use super::layout::{FAN_IN, NOTE_LEN, NOTES, Note, Payload, STAGE_LEN, Sleeper, Table};
+use super::{Mismatch, Shape, Waiter};
 use crate::Bell;
 use crate::sync::fence;
 
@@ -19,6 +19,7 @@ const DISAGREED: usize = usize::MAX;
 /// One rank's place in the series of rounds.
 pub(super) struct Rounds {
     pub(super) table: Table,
+    shape: Shape,
     me: usize,
     /// The first round that this rank is not done with.
     current: Cell<u64>,
@@ -28,9 +29,10 @@ pub(super) struct Rounds {
 }
 
 impl Rounds {
-    pub(super) fn new(table: Table, me: usize, waiter: Box<dyn Waiter>) -> Self {
+    pub(super) fn new(table: Table, shape: Shape, me: usize, waiter: Box<dyn Waiter>) -> Self {
         Self {
             table,
+            shape,
             me,
             current: Cell::new(0),
             horizon: Cell::new(0),
@@ -76,9 +78,10 @@ impl Rounds {
         // SAFETY: the post is complete, and stays until this rank is done with the round.
         unsafe {
             if len <= NOTE_LEN {
-                self.note(seat, round).payload.read(len)
+                self.note(seat, round).payload.read(0..len)
             } else {
-                self.table.staging(seat)[round as usize % STAGES].read(len)
+                let (stage, part) = self.stage(seat, round, len);
+                stage.read(part)
             }
         }
     }
@@ -133,6 +136,17 @@ impl Rounds {
         &self.table.seat(seat).notes[round as usize % NOTES]
     }
 
+    /// Where a post lies that is too long for its note.
+    #[inline]
+    fn stage(&self, seat: usize, round: u64, len: usize) -> (&Payload<STAGE_LEN>, Range<usize>) {
+        let (stages, round) = (self.shape.stages(), round as usize);
+        let start = self.shape.start_in_stage(round >> stages.ilog2(), len);
+        (
+            &self.table.staging(seat)[round & (stages - 1)],
+            start..start + len,
+        )
+    }
+
     #[inline(always)]
     fn post_at(
         &self,
@@ -142,7 +156,11 @@ impl Rounds {
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) {
-        let kept = if len <= NOTE_LEN { NOTES } else { STAGES } as u64;
+        let kept = if len <= NOTE_LEN {
+            NOTES
+        } else {
+            self.shape.stages()
+        } as u64;
         if round >= self.horizon.get() + kept {
             self.await_done(round - kept + 1);
         }
@@ -151,9 +169,10 @@ impl Rounds {
         // the stamp, and a seat has one poster in a round.
         fill(unsafe {
             &mut *if len <= NOTE_LEN {
-                note.payload.write(len)
+                note.payload.write(0..len)
             } else {
-                self.table.staging(seat)[round as usize % STAGES].write(len)
+                let (stage, part) = self.stage(seat, round, len);
+                stage.write(part)
             }
         });
         note.total.store(total as u64, Relaxed);

@@ -1,7 +1,7 @@
 //! One inbox per rank, which all its peers write. Memory grows with ranks, not their square.
 //!
 //! ```text
-//! segment   | owner | tail | head | waiters | 512 slots | 256 KiB of payload + overhang |
+//! segment   | owner | tail | head | freed | waiters | 512 slots | 1 MiB of payload + overhang |
 //! slot      | stamp 4 | length 2 | kind 2 | context 8 | source 4 | tag 4 | payload 40 |
 //! ```
 //!
@@ -9,7 +9,6 @@
 //! it may run into the overhang instead of wrapping. A sender keeps nothing of a packet, so a
 //! receiver that stalls holds up only the traffic addressed to it.
 
-mod copier;
 mod outlet;
 mod ring;
 
@@ -31,7 +30,8 @@ pub const MAX_BURST_BYTES: usize = 64 << 10;
 
 const MAX_PACKET_BYTES: usize = 16 << 10;
 const SLOTS: usize = 512;
-const RING_BYTES: u32 = 256 << 10;
+/// More than an L2 cache keeps, so that a sender need not take each line back from the receiver.
+const RING_BYTES: u32 = 1 << 20;
 
 /// What a packet says besides its payload. The meaning is the caller's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,9 +5,9 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::slice;
 
-use super::copier::Copier;
 use super::ring::Position;
 use super::{Header, INLINE_BYTES, Layout, MAX_BURST_BYTES, MAX_PACKET_BYTES, Ticket, ring_bytes};
+use crate::Copier;
 use crate::doorbell::{Bell, Doorbell};
 use crate::remote_memory;
 use crate::segment::{Address, Segment};

@@ -7,8 +7,9 @@
 //!    stamps each slot. The consumer watches the stamp of the next slot, and nothing else.
 //! 2. To sleep, the consumer sets [`ASLEEP`] in `tail`, provided that nothing is reserved. The
 //!    next reservation clears the bit and so learns, at no extra cost, that it must ring.
-//! 3. A producer that finds no room may leave its bell in `waiters` and sleep. The consumer looks
-//!    there every quarter of either ring, so at least once while it empties a full inbox.
+//! 3. A producer that finds no room may leave its bell in `waiters` and sleep. The consumer frees
+//!    room and looks there every quarter of either ring, so at least once while it empties a
+//!    full inbox.
 
 use crate::sync::{AtomicU32, AtomicU64, Ordering, fence};
 
@@ -59,7 +60,7 @@ struct Apart<T>(T);
 #[cfg_attr(loom, derive(Default))]
 struct Producers {
     tail: AtomicU64,
-    /// An old value of `head`, so that producers rarely take the consumer's cache line. It is
+    /// An old value of `freed`, so that producers rarely take the consumer's cache line. It is
     /// shared, not private, because a private copy could lag by a whole wrap of the counts.
     known_head: AtomicU64,
 }
@@ -84,6 +85,9 @@ pub(crate) struct Slot<Body> {
 pub(crate) struct Ring<Body, const SLOTS: usize, const BYTES: u32> {
     producers: Apart<Producers>,
     head: Apart<AtomicU64>,
+    /// `head`, as of its last quarter. A producer that watched `head` itself for room would take
+    /// that line from the consumer at every packet.
+    freed: Apart<AtomicU64>,
     waiters: Apart<Waiters>,
     slots: [Slot<Body>; SLOTS],
 }
@@ -140,8 +144,8 @@ impl<Body, const SLOTS: usize, const BYTES: u32> Ring<Body, SLOTS, BYTES> {
     #[inline(never)]
     fn has_room(&self, slots: u32, bytes: u32) -> bool {
         let Producers { tail, known_head } = &self.producers.0;
-        // Acquire: pairs with `release`. Reading `head` first keeps it from being ahead of `tail`.
-        let head = self.head.0.load(Ordering::Acquire);
+        // Acquire: pairs with `release`. Reading it first keeps it from being ahead of `tail`.
+        let head = self.freed.0.load(Ordering::Acquire);
         let end = Position::unpack(tail.load(Ordering::Relaxed)).after(slots, bytes);
         let fits = Self::fits(end, head);
         if fits {
@@ -189,6 +193,7 @@ impl<Body, const SLOTS: usize, const BYTES: u32> Ring<Body, SLOTS, BYTES> {
     pub fn release(&self, old: Position, new: Position, ring: impl FnMut(u64)) {
         self.head.0.store(new.pack(), Ordering::Release);
         if (old.pack() ^ new.pack()) & Self::QUARTERS != 0 {
+            self.freed.0.store(new.pack(), Ordering::Release);
             self.ring_waiters(ring);
         }
     }

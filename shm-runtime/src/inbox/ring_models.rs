@@ -42,6 +42,7 @@ impl<const SLOTS: usize> Model<SLOTS> {
             ring: Ring {
                 producers: Apart::default(),
                 head: Apart::default(),
+                freed: Apart::default(),
                 waiters: Apart::default(),
                 slots: std::array::from_fn(|_| Slot::default()),
             },

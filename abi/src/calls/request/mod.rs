@@ -74,9 +74,14 @@ pub(crate) fn test(
     flag: Out<i32>,
     status: OutStatus,
 ) -> Result<(), Failure> {
-    let outcome = look_twice(|| request::finish(request))?;
-    flag.set(outcome.is_some());
-    outcome.map_or(Ok(()), |outcome| report(outcome, status))
+    let is_over = || Ok((request::state(request.get())? != State::Pending).then_some(()));
+    let is_over = look_twice(is_over)?.is_some();
+    flag.set(is_over);
+    if is_over {
+        wait(request, status)
+    } else {
+        Ok(())
+    }
 }
 
 pub(crate) fn request_get_status(

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::ANY_TAG;
 
@@ -87,7 +87,7 @@ impl<T> Queue<T> {
         if tag == ANY_TAG || tag == front.tag {
             return Some(self.found(0));
         }
-        self.search([tag, tag])
+        self.search([tag])
     }
 
     /// The oldest entry that has `tag` or [`ANY_TAG`].
@@ -107,8 +107,11 @@ impl<T> Queue<T> {
     }
 
     #[inline(never)]
-    fn search(&mut self, tags: [i32; 2]) -> Option<Found> {
+    fn search<const TAGS: usize>(&mut self, tags: [i32; TAGS]) -> Option<Found> {
         if self.index.is_none() && self.entries.len() > SCAN_LIMIT {
+            // Most long queues that are searched have as many tags as entries.
+            let room = Index::with_capacity_and_hasher(self.entries.len(), FxBuildHasher);
+            self.index = Some(Box::new(room));
             for place in 0..self.entries.len() {
                 if self.entries[place].item.is_some() {
                     self.add_to_index(place);

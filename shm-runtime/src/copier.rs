@@ -1,4 +1,4 @@
-//! Copies into a peer's inbox, through the cache or past it, whichever is quicker just now.
+//! Copies into memory that a peer will read, through the cache or past it, whichever is quicker just now.
 //!
 //! If sender and receiver share a cache, ordinary stores are best. If they do not, each store must
 //! first take its line from the other cache, and stores that go straight to memory are twice as
@@ -6,17 +6,15 @@
 
 use std::time::{Duration, Instant};
 
-/// Shorter pieces gain nothing from bypassing the cache, and are too quick to time.
-const SHORTEST_PIECE: usize = 8 << 10;
-
 /// The first two pieces of every so many are the trial: one for each way.
 const PIECES_PER_TRIAL: u32 = 32;
 
 /// So many trials in a row change the choice, so that an interrupt does not.
 const CONVICTION: i8 = 2;
 
+/// Remembers which way has been quicker to one destination.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Copier {
+pub struct Copier {
     pieces: u32,
     /// The trial's time for a KiB through the cache.
     cached_time: Duration,
@@ -25,9 +23,13 @@ pub(super) struct Copier {
 }
 
 impl Copier {
+    /// Shorter pieces gain nothing from bypassing the cache, and are too quick to time.
+    pub const SHORTEST_PIECE: usize = 8 << 10;
+
+    /// Both slices have the same length.
     #[inline]
     pub fn copy(&mut self, from: &[u8], into: &mut [u8]) {
-        if from.len() < SHORTEST_PIECE || !cfg!(target_arch = "x86_64") {
+        if from.len() < Self::SHORTEST_PIECE || !cfg!(target_arch = "x86_64") {
             return copy_through_cache(from, into);
         }
         let turn = self.pieces % PIECES_PER_TRIAL;
