@@ -44,8 +44,11 @@
         int code_ = (call), class_ = code_;                                                    \
         if (code_ != MPI_SUCCESS)                                                              \
             MPI_Error_class(code_, &class_);                                                   \
-        if (class_ != (expected))                                                              \
-            FAIL("%s gave error class %d, not %s", #call, class_, #expected);                  \
+        if (class_ != (expected)) {                                                            \
+            char text_[MPI_MAX_ERROR_STRING];                                                  \
+            MPI_Error_string(code_, text_, &code_);                                            \
+            FAIL("%s gave error class %d, not %s: %s", #call, class_, #expected, text_);       \
+        }                                                                                      \
     } while (0)
 
 #define CHECK_OK(call) CHECK_CLASS(call, MPI_SUCCESS)

@@ -5,6 +5,7 @@ use std::env;
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use muster_pmi_client::{NodeMap, RankSet};
 use muster_pmix::sys::RANK_WILDCARD;
@@ -14,6 +15,10 @@ use muster_settings::PMIX_LIBRARY;
 use crate::job::address_key;
 use crate::signals::without_signals;
 use crate::{Error, Result, error, lock, progress, settings};
+
+/// Slurm's server can deny a key instead of waiting for it, while its rank is starting.
+const MOST_DENIALS: u32 = 5000;
+const AFTER_DENIAL: Duration = Duration::from_millis(2);
 
 #[derive(Debug)]
 pub(crate) struct Pmix {
@@ -168,10 +173,16 @@ impl Pmix {
     }
 
     fn await_address(&self, rank: u32) -> Result<()> {
+        let mut denials = 0;
         loop {
             let get = self.client.start_get(rank, &address_key(rank));
             match get.and_then(|get| wait_for(&get)) {
                 Err(Status::ERR_TIMEOUT) => {}
+                Err(Status::ERR_NOT_FOUND) if denials < MOST_DENIALS => {
+                    denials += 1;
+                    progress::advance();
+                    std::thread::sleep(AFTER_DENIAL);
+                }
                 outcome => return outcome.map_err(failed("PMIx_Get")),
             }
         }
