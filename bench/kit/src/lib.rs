@@ -31,7 +31,7 @@ pub use calibration::calls_to_fill;
 pub use job::Job;
 pub use memory::check_memory;
 pub use number::{bytes, extremes, figure, median};
-pub use plot::{Axis, Figure, Plot, Scale, Series};
+pub use plot::{Axis, Figure, Plot, Ratio, Ratios, Scale, Series};
 pub use rank::{RANK_FLAG, Rank, Setup, serve};
 pub use report::Report;
 pub use table::Table;

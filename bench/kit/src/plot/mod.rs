@@ -1,9 +1,11 @@
-//! Line plots, as SVG.
+//! Line plots and plots of ratios, as SVG.
 
 mod axis;
+mod ratios;
 
 use axis::Ruler;
 pub use axis::{Axis, Scale};
+pub use ratios::{Ratio, Ratios};
 
 /// Sizes, in pixels. A plot's frame lies within its cell, at these margins.
 const CELL: (f64, f64) = (440.0, 290.0);
@@ -68,13 +70,18 @@ impl Figure {
             );
         }
         let height = top + self.plots.len().div_ceil(columns) as f64 * CELL.1;
-        format!(
-            "<svg xmlns='http://www.w3.org/2000/svg' width='{width:.0}' height='{height:.0}' \
-             viewBox='0 0 {width:.0} {height:.0}' font-family='sans-serif' font-size='12'>\n\
-             <title>{}</title>\n<rect width='100%' height='100%' fill='white'/>\n{body}</svg>\n",
-            escaped(&self.title)
-        )
+        page(&self.title, width, height, &body)
     }
+}
+
+/// It has a background of its own, so that it can be read on a dark page too.
+fn page(title: &str, width: f64, height: f64, body: &str) -> String {
+    format!(
+        "<svg xmlns='http://www.w3.org/2000/svg' width='{width:.0}' height='{height:.0}' \
+         viewBox='0 0 {width:.0} {height:.0}' font-family='sans-serif' font-size='12'>\n\
+         <title>{}</title>\n<rect width='100%' height='100%' fill='white'/>\n{body}</svg>\n",
+        escaped(title)
+    )
 }
 
 /// Also gives the height at which it ends.
