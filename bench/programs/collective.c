@@ -13,7 +13,10 @@ static double microseconds(Step *step, int blocks_out, int blocks_in)
 {
     out = allocate((size_t)words * blocks_out);
     in = allocate((size_t)words * blocks_in);
-    return measure(step) * 1e6;
+    double each = measure(step);
+    free(out);
+    free(in);
+    return each * 1e6;
 }
 
 /* A barrier moves no data. Its check is that nobody leaves before a late rank has entered. */

@@ -2,6 +2,7 @@
  *
  * A program is run as `PROGRAM MODE BYTES SECONDS`, and one rank prints `result VALUE`. With a probe,
  * lines of `batch RELATIVE_TIME LINE_NANOSECONDS` follow. Wrong data ends the job with a message.
+ * More such triples of arguments are measured in turn, in the same job.
  * The harness's own messages use the PMPI_ names, so a profiling shim sees only what is measured. */
 
 #include <mpi.h>
@@ -109,6 +110,7 @@ static inline double measure(Step *step)
 {
     long round = 0, batch = 1, timed = 0;
     double elapsed = 0;
+    batch_count = 0;
     step(round++, true);
     while (time_rounds(step, &round, batch) < budget / 16)
         batch *= 2;
@@ -133,8 +135,26 @@ typedef struct {
     double (*run)(void);
 } Mode;
 
+static inline void run_triple(char **triple, const Mode *mode)
+{
+    if ((words = atoi(triple[1]) / 8) < 1 || !((budget = atof(triple[2])) > 0))
+        fail("BYTES must be at least 8, and SECONDS above 0");
+    while (mode->name && strcmp(mode->name, triple[0]) != 0)
+        mode++;
+    if (!mode->name)
+        fail("unknown mode");
+    double result = mode->run();
+    /* No figure is printed until every rank's checks have passed. */
+    PMPI_Barrier(WORLD);
+    if (rank == 0)
+        printf("result %.9g\n", result);
+    for (unsigned i = 0; rank == 0 && i < batch_count; i++)
+        printf("batch %.6g %.4g\n", batches[i].seconds_per_round / mean_seconds_per_round,
+               batches[i].line_time);
+}
+
 /* The whole of `main`. The list of modes ends with a null name. */
-static inline int run_mode(int argc, char **argv, const Mode *mode)
+static inline int run_mode(int argc, char **argv, const Mode *modes)
 {
 #ifdef THREAD_LEVEL
     int provided;
@@ -146,20 +166,10 @@ static inline int run_mode(int argc, char **argv, const Mode *mode)
 #endif
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
-    if (argc != 4 || (words = atoi(argv[2]) / 8) < 1 || !((budget = atof(argv[3])) > 0) || size < 2)
-        fail("usage: PROGRAM MODE BYTES SECONDS, with at least 8 bytes and 2 ranks");
-    while (mode->name && strcmp(mode->name, argv[1]) != 0)
-        mode++;
-    if (!mode->name)
-        fail("unknown mode");
+    if (argc < 4 || argc % 3 != 1 || size < 2)
+        fail("usage: PROGRAM MODE BYTES SECONDS..., with at least 2 ranks");
     open_probe();
-    double result = mode->run();
-    /* No figure is printed until every rank's checks have passed. */
-    PMPI_Barrier(WORLD);
-    if (rank == 0)
-        printf("result %.9g\n", result);
-    for (unsigned i = 0; rank == 0 && i < batch_count; i++)
-        printf("batch %.6g %.4g\n", batches[i].seconds_per_round / mean_seconds_per_round,
-               batches[i].line_time);
+    for (int first = 1; first < argc; first += 3)
+        run_triple(argv + first, modes);
     return MPI_Finalize();
 }

@@ -6,12 +6,28 @@
 
 #include <sched.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 
-enum { WARM_UP = 32, ROUNDS = 256 };
+enum { WARM_UP = 32, ROUNDS = 128 };
 
 static uint64_t out, in;
 /* How many calls each rank has come to, in memory that both see. */
 static atomic_long *arrivals;
+
+static bool is_counting;
+
+/* A library may do chores whenever the coarse clock has ticked. That is once in thousands of calls
+ * at full speed, but every few calls under Callgrind, so that clock stands still here. */
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    if (clock != CLOCK_MONOTONIC_COARSE)
+        return syscall(SYS_clock_gettime, clock, time);
+    static struct timespec coarse;
+    if (!is_counting)
+        syscall(SYS_clock_gettime, clock, &coarse);
+    *time = coarse;
+    return 0;
+}
 
 static void send_word(void)
 {
@@ -73,8 +89,9 @@ static double count(void (*call_of_0)(void), void (*call_of_1)(void))
     void (*call)(void) = rank == 0 ? call_of_0 : call_of_1;
     for (long round = 0; round < WARM_UP + ROUNDS; round++) {
         in = out = seed(round, rank, 0);
+        is_counting = rank == 0 && round >= WARM_UP;
         take_turn(round);
-        if (rank == 0 && round >= WARM_UP)
+        if (is_counting)
             counted_call(call);
         else
             call();
@@ -82,6 +99,7 @@ static double count(void (*call_of_0)(void), void (*call_of_1)(void))
         if (call != send_word && call != post_send && in != theirs + (call == sum_words ? out : 0))
             fail("wrong data");
     }
+    is_counting = false;
     PMPI_Win_free(&window);
     return ROUNDS;
 }

@@ -99,6 +99,10 @@ impl Contender {
                 .envs([UCX_HOOKS])
                 .args(["--allow-run-as-root", "--oversubscribe"]),
             Library::Intel => {
+                // On simulated nodes it would poll without yielding, and be 50 times slower.
+                if is_simulated && row.ranks > *CPUS {
+                    command.env("I_MPI_WAIT_MODE", "1");
+                }
                 let mut path = OsString::from(prefix.join("bin"));
                 path.extend([":".into(), env::var_os("PATH").unwrap_or_default()]);
                 command
@@ -117,7 +121,8 @@ impl Contender {
             let mut output = OsString::from("--callgrind-out-file=");
             output.push(counts.join("%p"));
             command.args(["valgrind", "--quiet", "--tool=callgrind"]);
-            command.arg("--toggle-collect=counted_call").arg(output);
+            command.args(["--toggle-collect=counted_call", "--dump-after=counted_call"]);
+            command.arg(output);
         }
         command.arg(self.programs.join(row.program));
         command.current_dir(&self.programs);
@@ -171,12 +176,12 @@ pub(crate) fn untune(command: &mut Command) -> &mut Command {
 /// Builds the programs for every MPI at hand, Muster first. Also gives a note for each missing one.
 pub(crate) fn prepare(
     options: &Options,
+    prefix: &Path,
     rows: &[Row],
     scratch: &Path,
 ) -> Result<(Vec<Contender>, Vec<String>)> {
-    let prefix = muster(options, scratch)?;
-    let mut contenders = build(Library::Muster, &prefix, &scratch.join("muster"), rows)?;
-    contenders.extend(build(Library::Bare, &prefix, &scratch.join("bare"), rows)?);
+    let mut contenders = build(Library::Muster, prefix, &scratch.join("muster"), rows)?;
+    contenders.extend(build(Library::Bare, prefix, &scratch.join("bare"), rows)?);
     let mut absences = Vec::new();
     for (library, name) in PEERS.into_iter().filter(|_| !options.only_muster) {
         match peer(name).and_then(|prefix| build(library, &prefix, &scratch.join(name), rows)) {

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use muster_bench_kit::median;
 
 use crate::distance::Batch;
 use crate::rows::Unit;
@@ -13,14 +14,16 @@ use crate::rows::Unit;
 const FIELD: usize = 20;
 const LINE: usize = 5 * FIELD;
 
-pub(crate) fn printed(stdout: &str) -> Result<f64> {
-    let mut figures = stdout
+/// The figures of a job that ran `count` rows.
+pub(crate) fn printed(stdout: &str, count: usize) -> Result<Vec<f64>> {
+    let figures: Vec<_> = stdout
         .lines()
-        .filter_map(|line| line.strip_prefix("result ")?.parse().ok());
-    let figure = figures
-        .next()
-        .filter(|figure: &f64| figure.is_finite() && *figure > 0.0);
-    figure.context("the job printed no result")
+        .filter_map(|line| line.strip_prefix("result ")?.parse().ok())
+        .filter(|figure: &f64| figure.is_finite() && *figure > 0.0)
+        .collect();
+    let got = figures.len();
+    ensure!(got == count, "the job printed {got} of {count} results");
+    Ok(figures)
 }
 
 /// The batches of a job whose mean is `figure`.
@@ -64,18 +67,23 @@ pub(crate) fn has_whole_lines(stdout: &str, ranks: usize, bytes_each: usize) -> 
     }))
 }
 
-/// What Callgrind has counted in all the processes whose files are in `directory`.
-pub(crate) fn instructions(directory: &Path) -> Result<f64> {
-    let mut total = 0.0;
+/// The median of Callgrind's counts in `directory`, which has a file for each of the `calls`.
+/// A call that had to wait after all, because its peer lost the CPU, would spoil a mean.
+pub(crate) fn instructions(directory: &Path, calls: f64) -> Result<f64> {
+    let mut counts = Vec::new();
     for entry in fs::read_dir(directory)? {
         let text = String::from_utf8_lossy(&fs::read(entry?.path())?).into_owned();
-        let counts = text
+        let totals = text
             .lines()
             .filter_map(|it| it.strip_prefix("totals: ")?.parse::<f64>().ok());
-        total += counts.sum::<f64>();
+        counts.extend(totals.filter(|&total| total > 0.0));
     }
-    ensure!(total > 0.0, "Callgrind counted nothing");
-    Ok(total)
+    let got = counts.len();
+    ensure!(
+        got as f64 == calls,
+        "Callgrind counted {got} of {calls} calls"
+    );
+    Ok(median(&mut counts))
 }
 
 #[cfg(test)]

@@ -1,10 +1,13 @@
 //! The command line.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use muster_bench_kit::Ratios;
 use serde::Serialize;
+
+const OTHER_TABLES: [&str; 3] = ["adapters", "compression", "sparse"];
 
 /// Runs the same self-checking C programs on Muster and on other MPIs, and prints a Markdown table.
 ///
@@ -15,7 +18,10 @@ pub struct Options {
     /// Run only rows whose name holds these words in a row, such as "allreduce 8 B"; may be repeated
     #[arg(long, value_name = "WORDS")]
     rows: Vec<String>,
-    /// Add unexpected messages, strided types and all collectives, also across nodes
+    /// Leave out rows whose name holds these words in a row; may be repeated
+    #[arg(long, value_name = "WORDS")]
+    skip: Vec<String>,
+    /// Add unexpected messages, strided types, instruction counts, all collectives and whole runs of other MPIs' binaries
     #[arg(long)]
     all: bool,
     /// Run other rows: what an ABI adapter costs, and other MPIs' binaries on their own MPI and on Muster
@@ -45,6 +51,15 @@ pub struct Options {
     /// Also write every sample of every MPI there
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Also draw there, as SVG, how many times better Muster is on each row
+    #[arg(long, value_name = "FILE", conflicts_with_all = OTHER_TABLES)]
+    plot: Option<PathBuf>,
+    /// Run nothing, and report what --json wrote to these files; a later file's row replaces an earlier one's
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = OTHER_TABLES)]
+    pub(crate) from: Vec<PathBuf>,
+    /// Run the rows that this file names, and fail if one takes more instructions than it allows
+    #[arg(long, value_name = "FILE", conflicts_with_all = OTHER_TABLES)]
+    pub(crate) ceilings: Option<PathBuf>,
 }
 
 impl Options {
@@ -53,10 +68,10 @@ impl Options {
         &self,
         mut rows: Vec<Row>,
         name: fn(&Row) -> String,
-        is_headline: fn(&Row) -> bool,
+        is_headline: impl Fn(&Row) -> bool,
     ) -> Result<Vec<Row>> {
         let is_unused = |filter: &&String| !rows.iter().any(|row| matches(&name(row), filter));
-        if let Some(filter) = self.rows.iter().find(is_unused) {
+        if let Some(filter) = self.rows.iter().chain(&self.skip).find(is_unused) {
             let which = match self {
                 Self { adapters: true, .. } => "--adapters",
                 Self {
@@ -71,6 +86,7 @@ impl Options {
             [] => self.all || is_headline(row),
             filters => filters.iter().any(|filter| matches(&name(row), filter)),
         });
+        rows.retain(|row| !self.skip.iter().any(|filter| matches(&name(row), filter)));
         Ok(rows)
     }
 
@@ -78,9 +94,16 @@ impl Options {
         let Some(path) = &self.json else {
             return Ok(());
         };
-        let json = serde_json::to_string_pretty(results)? + "\n";
-        fs::write(path, json).with_context(|| format!("cannot write {}", path.display()))
+        write(path, &(serde_json::to_string_pretty(results)? + "\n"))
     }
+
+    pub(crate) fn write_plot(&self, plot: &Ratios) -> Result<()> {
+        (self.plot.iter()).try_for_each(|path| write(path, &plot.svg()))
+    }
+}
+
+fn write(path: &Path, text: &str) -> Result<()> {
+    fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Whole words only, so that "reduce" is not "allreduce" and "2 ranks" not "32 ranks".

@@ -6,6 +6,9 @@ const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 const MB: usize = 1_000_000;
 
+/// The mode of the rows that time a binary built for another MPI.
+pub(crate) const WHOLE_RUN: &str = "whole run";
+
 /// What a figure counts, which also says how to get and to compare it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(into = "&str")]
@@ -24,6 +27,15 @@ pub(crate) enum Unit {
 impl Unit {
     pub(crate) fn is_more_better(self) -> bool {
         matches!(self, Self::MillionsPerSecond | Self::GigabytesPerSecond)
+    }
+
+    /// A figure turned so that less is better.
+    pub(crate) fn cost(self, figure: f64) -> f64 {
+        if self.is_more_better() {
+            figure.recip()
+        } else {
+            figure
+        }
     }
 
     /// Whether jobs differ so little that one is enough.
@@ -202,6 +214,13 @@ impl Row {
         ]
     }
 
+    /// Whether one job runs both. Starting many ranks takes a peer longer than measuring a row,
+    /// while jobs of two are kept short, so that all contenders meet the same cache distance.
+    pub(crate) fn shares_job_with(&self, other: &Self) -> bool {
+        let job = |row: &Self| (row.program, row.place, row.ranks);
+        self.program == "collective" && self.ranks > 2 && job(self) == job(other)
+    }
+
     /// Whether `programs/bare.h` can stand in for its calls.
     pub fn has_bare_twin(&self) -> bool {
         match self.mode {
@@ -223,7 +242,7 @@ impl Row {
     }
 }
 
-/// Every row, in the order of the table.
+/// Every row that runs one of `programs/`, in the order of the table.
 pub fn rows() -> Vec<Row> {
     let mut rows = Vec::new();
     for &Family {

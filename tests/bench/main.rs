@@ -142,6 +142,8 @@ fn an_installed_muster_is_measured_and_reported() {
         "--rows=hello 2",
         "--rows=output",
         "--rows=rate",
+        "--rows=reduce 8 B 8 ranks",
+        "--rows=bcast 64 KiB 8 ranks",
         "--rows=TCP bandwidth 64 KiB",
     ];
     let table = table(&[&paths[..], &choice].concat()).unwrap();
@@ -149,6 +151,8 @@ fn an_installed_muster_is_measured_and_reported() {
         "\n| hello, 2 ranks | ms | ",
         "\n| output 50 MB each, 4 ranks | ms | ",
         "\n| rate 8 B, 2 ranks",
+        "\n| reduce 8 B, 8 ranks | µs | ",
+        "\n| bcast 64 KiB, 8 ranks | µs | ",
         "\n| TCP bandwidth 64 KiB, 2 nodes",
     ] {
         assert!(table.contains(part), "{table}");

@@ -7,6 +7,7 @@ mod mpis;
 mod rows;
 mod table;
 mod trial;
+pub(crate) mod whole_runs;
 
 use std::io::Write;
 
@@ -26,6 +27,7 @@ pub(crate) fn compare(options: &Options, out: &mut impl Write) -> Result<()> {
     let site = Site {
         muster: contender::muster(options, scratch.path())?,
         scratch: scratch.path().into(),
+        time_limit: mpis::TIME_LIMIT,
     };
     let mut table = Table::default();
     for row in rows {

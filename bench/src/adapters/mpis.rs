@@ -7,11 +7,12 @@ use anyhow::{Context, Error, Result};
 use packages::{Abi, Case, Findings, Library, petsc};
 use support::Job;
 
-use crate::contender::{UCX_HOOKS, source, untune, untuned};
+use crate::contender::{CPUS, UCX_HOOKS, source, untune, untuned};
 use crate::job;
+use crate::settings::{MPICH_THROTTLE, OPEN_MPI_YIELD};
 
 /// Long enough for a first job to compile its adapter.
-const TIME_LIMIT: Duration = Duration::from_secs(300);
+pub(super) const TIME_LIMIT: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mpi {
@@ -43,8 +44,7 @@ impl Mpi {
     /// What makes its own launcher start it quickly, on its fastest transport.
     fn flags(self) -> &'static str {
         match self {
-            Self::Muster => "",
-            Self::Debian(Abi::Mpich) | Self::Conda(Abi::Mpich) => "-bind-to core",
+            Self::Muster | Self::Debian(Abi::Mpich) | Self::Conda(Abi::Mpich) => "",
             Self::Debian(Abi::OpenMpi) => {
                 "--allow-run-as-root --mca btl self,vader --mca pml ob1 --mca osc ^ucx"
             }
@@ -53,6 +53,22 @@ impl Mpi {
                  --mca coll ^ucc,cuda --mca accelerator null"
             }
         }
+    }
+
+    /// Binds ranks that have a CPU each, and makes others yield. MPICH 4.0 ignores the throttle.
+    fn fit_to_cpus(self, launcher: Job, ranks: usize) -> Job {
+        let (Self::Debian(abi) | Self::Conda(abi)) = self else {
+            return launcher;
+        };
+        let (flags, variables): (&[_], &[_]) = match (abi, ranks > *CPUS) {
+            (Abi::Mpich, false) => (&["-bind-to", "core"], &[]),
+            (Abi::Mpich, true) => (&[], MPICH_THROTTLE),
+            (Abi::OpenMpi, false) => (&[], &[]),
+            (Abi::OpenMpi, true) => (&["--oversubscribe"], OPEN_MPI_YIELD),
+        };
+        launcher
+            .args(flags)
+            .with(|command| command.envs(variables.iter().copied()))
     }
 }
 
@@ -73,6 +89,8 @@ pub(super) enum Launch {
 pub(super) struct Site {
     pub(super) muster: PathBuf,
     pub(super) scratch: PathBuf,
+    /// For each job.
+    pub(super) time_limit: Duration,
 }
 
 impl Site {
@@ -131,7 +149,10 @@ impl Site {
         let muster = mpiexec(&self.muster).env("XDG_CACHE_HOME", &cache);
         let muster = muster.env("XDG_CONFIG_HOME", &self.scratch);
         let mut launcher = match launch {
-            Launch::Own(_) => mpiexec(&prefix).args(mpi.flags().split_whitespace()),
+            Launch::Own(_) => mpi.fit_to_cpus(
+                mpiexec(&prefix).args(mpi.flags().split_whitespace()),
+                case.ranks,
+            ),
             Launch::Using(Mpi::Muster) => muster.args(["--use-mpi", "muster"]),
             Launch::Using(_) => muster.arg("--use-mpi").arg(prefix.join("bin/mpicc")),
             Launch::Plain(_) | Launch::Beside(..) => muster.args(["--use-mpi", "own"]),
@@ -150,6 +171,6 @@ impl Site {
             file: prefix.join(mpi.c_library()),
             adapter_cache: Some(cache),
         };
-        (case.run(launcher.time_limit(TIME_LIMIT), &library)).map_err(Error::msg)
+        (case.run(launcher.time_limit(self.time_limit), &library)).map_err(Error::msg)
     }
 }

@@ -24,6 +24,34 @@ pub(super) enum Package {
     Petsc(&'static str),
 }
 
+impl Package {
+    pub(super) fn name(self) -> String {
+        match self {
+            Self::Hpcc => "hpcc".into(),
+            Self::Scalapack => "ScaLAPACK".into(),
+            Self::Petsc(solver) => format!("PETSc with {solver}"),
+        }
+    }
+
+    pub(super) fn own_mpi(self, abi: Abi) -> Mpi {
+        match self {
+            Self::Hpcc | Self::Scalapack => Mpi::Debian(abi),
+            Self::Petsc(_) => Mpi::Conda(abi),
+        }
+    }
+
+    /// `ranks` is 2 or 8, which both make a grid twice as wide as high.
+    pub(super) fn case(self, abi: Abi, ranks: usize) -> Result<Case> {
+        let rows = (ranks / 2).isqrt();
+        let case = match self {
+            Self::Hpcc => hpcc::case(rows, ranks / rows),
+            Self::Scalapack => scalapack::timed_lu(abi, rows, ranks / rows),
+            Self::Petsc(solver) => petsc::case(abi, solver, PETSC_SIDE, ranks),
+        };
+        case.map_err(Error::msg)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Row {
     /// A call by a binary of this ABI on that library, against the library's own binary.
@@ -69,11 +97,7 @@ impl Row {
             }
             Self::Cg(abi) => ("CG".into(), abi, Mpi::Muster),
             Self::ScalapackTwins => ("ScaLAPACK".into(), Abi::OpenMpi, Mpi::Debian(Abi::Mpich)),
-            Self::Moved(Package::Hpcc, abi) => ("hpcc".into(), abi, Mpi::Muster),
-            Self::Moved(Package::Scalapack, abi) => ("ScaLAPACK".into(), abi, Mpi::Muster),
-            Self::Moved(Package::Petsc(solver), abi) => {
-                (format!("PETSc with {solver}"), abi, Mpi::Muster)
-            }
+            Self::Moved(package, abi) => (package.name(), abi, Mpi::Muster),
         };
         let (binary, library) = (Mpi::Debian(abi).name(), library.name());
         format!("{what}, {binary} binary on {library}")
@@ -90,7 +114,7 @@ impl Row {
 
     /// Builds or finds its programs.
     pub(super) fn prepare(self, site: &Site, milliseconds: u16) -> Result<Trial> {
-        let lu = |abi| scalapack::timed_lu(abi).map_err(Error::msg);
+        let lu = |abi| Package::Scalapack.case(abi, RANKS);
         Ok(match self {
             Self::Call(language, abi, library) => {
                 let case = calls(site, language, [library, Mpi::Debian(abi)])?;
@@ -114,18 +138,11 @@ impl Row {
                 ])
             }
             Self::Moved(package, abi) => {
-                let (case, own): (&dyn Fn() -> _, _) = match package {
-                    Package::Hpcc => (&|| hpcc::case(1, RANKS), Mpi::Debian(abi)),
-                    Package::Scalapack => (&|| scalapack::timed_lu(abi), Mpi::Debian(abi)),
-                    Package::Petsc(solver) => (
-                        &move || petsc::case(abi, solver, PETSC_SIDE, RANKS),
-                        Mpi::Conda(abi),
-                    ),
-                };
+                let own = package.own_mpi(abi);
                 site.prefix(own)?;
                 Trial::TwoJobs([
-                    (case().map_err(Error::msg)?, Launch::Own(own)),
-                    (case().map_err(Error::msg)?, Launch::Using(Mpi::Muster)),
+                    (package.case(abi, RANKS)?, Launch::Own(own)),
+                    (package.case(abi, RANKS)?, Launch::Using(Mpi::Muster)),
                 ])
             }
         })

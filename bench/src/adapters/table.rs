@@ -8,7 +8,6 @@ use serde::Serialize;
 use super::rows::Row;
 use super::trial::Pair;
 use crate::contender::CPUS;
-use crate::report::rounded;
 
 #[derive(Default, Serialize)]
 pub(super) struct Table {
@@ -71,7 +70,9 @@ fn quartiles(values: impl Iterator<Item = f64>) -> [f64; 3] {
 impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { name, unit, pairs } = self;
-        let median = |side: usize| rounded(quartiles(pairs.iter().map(|pair| pair[side]))[1]);
+        let median = |side: usize| {
+            muster_bench_kit::figure(quartiles(pairs.iter().map(|pair| pair[side]))[1])
+        };
         write!(f, "| {name} | {unit} | {} | {} | ", median(0), median(1))?;
         if *unit == "ns" {
             let [low, middle, high] = quartiles(pairs.iter().map(|[a, b]| b - a));

@@ -7,7 +7,6 @@ use serde::Serialize;
 use super::mpis::{MPICH, OPEN_MPI};
 use super::{Level, Pool, Timing};
 use crate::contender::CPUS;
-use crate::report::rounded;
 
 /// What `auto` chooses among, by their numbers of steps.
 const CHOICES: [&str; 3] = ["direct", "2step", "3step"];
@@ -65,9 +64,16 @@ impl Table {
                 level.rows.to_string(),
                 messages(number).to_string(),
             ];
-            cells.extend(level.modes.iter().map(|it| rounded(it.median())));
+            cells.extend(
+                level
+                    .modes
+                    .iter()
+                    .map(|it| muster_bench_kit::figure(it.median())),
+            );
             let peers = [OPEN_MPI, MPICH].map(|family| self.best(family, number));
-            let peer = |(time, whose): &(f64, String)| format!("{} ({whose})", rounded(*time));
+            let peer = |(time, whose): &(f64, String)| {
+                format!("{} ({whose})", muster_bench_kit::figure(*time))
+            };
             cells.extend(peers.iter().map(|it| it.as_ref().map_or("–".into(), peer)));
 
             let (auto, choices) = (

@@ -5,6 +5,17 @@ use crate::{Case, Figure, Findings, Result, installed, number_after, read, with_
 /// The counts of errors in its summary.
 const ERROR_COUNTS: [&str; 2] = ["MPIRandomAccess_Errors=", "MPIRandomAccess_LCG_Errors="];
 
+/// The same, as shares of the table, and the share that hpcc itself accepts.
+const ERROR_SHARES: [&str; 2] = [
+    "MPIRandomAccess_ErrorsFraction=",
+    "MPIRandomAccess_LCG_ErrorsFraction=",
+];
+const ACCEPTED_SHARE: f64 = 0.01;
+
+/// With more ranks than this, RandomAccess loses a few updates in many runs, on Open MPI too. It
+/// also takes many seconds on few CPUs, so the problem is smaller.
+const FEW_RANKS: usize = 4;
+
 /// The bound that it applies itself to scaled residuals.
 const THRESHOLD: f64 = 16.0;
 
@@ -19,12 +30,17 @@ const FIGURES: [(&str, &str, &str); 4] = [
 pub fn case(rows: usize, columns: usize) -> Result<Case> {
     let prefix = installed("hpcc")?;
     let example = read(&prefix.join("usr/share/doc/hpcc/examples/_hpccinf.txt"))?;
-    let grid = [("Ps", &*rows.to_string()), ("Qs", &*columns.to_string())];
     let ranks = rows * columns;
+    let order = if ranks > FEW_RANKS { "350" } else { "1000" };
+    let values = [
+        ("Ps", &*rows.to_string()),
+        ("Qs", &*columns.to_string()),
+        (" Ns", order),
+    ];
     Ok(Case {
         name: format!("{rows}x{columns}"),
         libraries: Some(prefix.join("lib")),
-        inputs: vec![("hpccinf.txt".into(), with_values(&example, &grid)?)],
+        inputs: vec![("hpccinf.txt".into(), with_values(&example, &values)?)],
         report: Some("hpccoutf.txt"),
         ..Case::new(prefix.join("usr/bin/hpcc"), ranks, move |report| {
             check(report, ranks)
@@ -34,8 +50,12 @@ pub fn case(rows: usize, columns: usize) -> Result<Case> {
 
 fn check(report: &str, ranks: usize) -> Result<Findings> {
     let exact = [("Success=", 1.0), ("CommWorldProcs=", ranks as f64)];
-    let exact = exact.into_iter().chain(ERROR_COUNTS.map(|it| (it, 0.0)));
-    let ranges = exact.map(|(label, value)| (label, value..=value)).chain([
+    let errors = match ranks {
+        ..=FEW_RANKS => ERROR_COUNTS.map(|label| (label, 0.0..=0.0)),
+        _ => ERROR_SHARES.map(|label| (label, 0.0..=ACCEPTED_SHARE)),
+    };
+    let exact = exact.map(|(label, value)| (label, value..=value));
+    let ranges = exact.into_iter().chain(errors).chain([
         ("PTRANS_residual=", 0.0..=THRESHOLD),
         ("MPIFFT_maxErr=", 0.0..=1e-12),
     ]);

@@ -69,8 +69,9 @@ pub fn testers(abi: Abi) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
-/// The tester of LU factorization, on matrices that are worth timing, at 2 ranks.
-pub fn timed_lu(abi: Abi) -> Result<Case> {
+/// The tester of LU factorization, on matrices that are worth timing, on a grid of ranks and on
+/// its transpose.
+pub fn timed_lu(abi: Abi, rows: usize, columns: usize) -> Result<Case> {
     let prefix = installed("scalapack")?;
     let orders = format!("{ORDER} ").repeat(TIMED_SOLVES / 2);
     let input = with_values(
@@ -84,15 +85,19 @@ pub fn timed_lu(abi: Abi) -> Result<Case> {
             ("number of NRHS's", "1"),
             ("Number of NBRHS's", "1"),
             ("(ordered pairs of P & Q)", "2"),
-            ("values of P", "1 2"),
-            ("values of Q", "2 1"),
+            ("values of P", &format!("{rows} {columns}")),
+            ("values of Q", &format!("{columns} {rows}")),
             (ESTIMATES, "F"),
         ],
     )?;
     Ok(Case {
         libraries: Some(prefix.join("lib")),
         inputs: vec![("LU.dat".into(), input)],
-        ..Case::new(programs(&prefix, abi).join("xdlu"), 2, check_timed)
+        ..Case::new(
+            programs(&prefix, abi).join("xdlu"),
+            rows * columns,
+            check_timed,
+        )
     })
 }
 
