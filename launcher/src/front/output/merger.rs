@@ -92,15 +92,40 @@ impl Merger {
         self.ready.len() < MOST_READY && !(must_wait && self.held_bytes >= MOST_HELD)
     }
 
-    pub fn write(&mut self, now: Instant, lane: usize, bytes: &[u8]) {
-        if self.lanes.len() == 1 {
-            return self.emit(lane, bytes);
+    /// Like [`Merger::write`], but saves the copy of many plain lines by returning them instead.
+    /// They belong at the end of `ready`.
+    pub fn write_lending<'a>(&mut self, now: Instant, lane: usize, bytes: &'a [u8]) -> &'a [u8] {
+        let (lines, rest) = bytes.split_at(memrchr(b'\n', bytes).map_or(0, |at| at + 1));
+        let is_plain = self.lanes[lane].label.text.is_empty() && self.open_line.is_none();
+        if !is_plain || self.lanes.len() == 1 || lines.len() < LONG_LINE || rest.len() >= LONG_LINE
+        {
+            self.write(now, lane, bytes);
+            return &[];
         }
+        self.release(lane, usize::MAX);
+        self.open_line = None;
+        self.hold(lane, rest);
+        self.lanes[lane].show_at = self.show_at(now, bytes);
+        if !rest.is_empty() {
+            self.deadline = self.deadline.or(self.lanes[lane].show_at);
+        }
+        lines
+    }
+
+    /// When an unfinished line at the end of `bytes` should be shown.
+    fn show_at(&self, now: Instant, bytes: &[u8]) -> Option<Instant> {
         let is_deliberate = match self.is_terminal {
             true => !bytes.len().is_multiple_of(STDIO_BLOCK),
             false => bytes.len() < STDIO_BLOCK,
         };
-        let show_at = is_deliberate.then(|| now + PROMPT_DELAY);
+        is_deliberate.then(|| now + PROMPT_DELAY)
+    }
+
+    pub fn write(&mut self, now: Instant, lane: usize, bytes: &[u8]) {
+        if self.lanes.len() == 1 {
+            return self.emit(lane, bytes);
+        }
+        let show_at = self.show_at(now, bytes);
         let finished = memrchr(b'\n', bytes).map_or(0, |at| at + 1);
         let (lines, rest) = bytes.split_at(finished);
         let earlier = self.lanes[lane].show_at.filter(|_| lines.is_empty());

@@ -55,9 +55,9 @@ impl<'a> Sink<'a> {
     }
 
     pub fn write(&mut self, now: Instant, lane: usize, bytes: &[u8]) {
-        self.merger.write(now, lane, bytes);
-        if self.merger.ready.len() >= WORTH_A_WRITE {
-            self.send();
+        let lines = self.merger.write_lending(now, lane, bytes);
+        if self.merger.ready.len() + lines.len() >= WORTH_A_WRITE {
+            self.send_with(lines);
         }
     }
 
@@ -79,20 +79,31 @@ impl<'a> Sink<'a> {
     }
 
     fn send(&mut self) {
-        while self.state == State::Open && self.sent < self.merger.ready.len() {
-            if let Err(error) = self.send_some() {
+        self.send_with(&[]);
+    }
+
+    /// Writes the merger's ready bytes and then `lines`, whose unwritten rest joins them.
+    fn send_with(&mut self, lines: &[u8]) {
+        while self.state == State::Open && self.sent < self.merger.ready.len() + lines.len() {
+            if let Err(error) = self.send_some(lines) {
                 self.failure = Some(error);
                 self.state = State::Broken;
             }
         }
-        if self.state != State::Blocked {
+        if self.state == State::Blocked {
+            self.merger.ready.extend_from_slice(lines);
+        } else {
             self.merger.ready.clear();
             self.sent = 0;
         }
     }
 
-    fn send_some(&mut self) -> io::Result<()> {
-        match self.stream.write(&self.merger.ready[self.sent..]) {
+    fn send_some(&mut self, lines: &[u8]) -> io::Result<()> {
+        let unsent = match self.sent.checked_sub(self.merger.ready.len()) {
+            Some(of_lines) => &lines[of_lines..],
+            None => &self.merger.ready[self.sent..],
+        };
+        match self.stream.write(unsent) {
             Ok(0) => Err(ErrorKind::WriteZero.into()),
             Ok(count) => {
                 self.sent += count;
