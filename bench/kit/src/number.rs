@@ -22,6 +22,7 @@ pub fn figure(value: f64) -> String {
         9.995..99.95 => format!("{value:.1}"),
         0.9995..9.995 => format!("{value:.2}"),
         0.1..0.9995 => format!("{value:.3}"),
+        0.01..0.1 => format!("{value:.4}"),
         _ => format!("{value:.2e}"),
     }
 }
