@@ -13,8 +13,8 @@ use muster::ErrorClass;
 
 use crate::args::{Form, FromC, Label};
 use crate::c::*;
-use crate::calls;
 use crate::failure::{Blame, enter};
 use crate::handle::Handle;
+use crate::{calls, shortcuts};
 
 include!(concat!(env!("OUT_DIR"), "/entry_points.rs"));

@@ -2,7 +2,8 @@
 //!
 //! `build.rs` generates every `PMPI_` function from the table in `abi/table/data`. An entry point
 //! converts its arguments (`args`, `handle`), calls a hand-written function (`calls`), and gives
-//! an error to the right handler (`failure`). The `MPI_` names are aliases made by the last link.
+//! an error to the right handler (`failure`). A few try their commonest case first (`shortcuts`).
+//! The `MPI_` names are aliases made by the last link.
 //!
 //! # Implementing a call
 //!
@@ -57,3 +58,4 @@ mod keyvals;
 mod kinds;
 mod panic;
 mod request;
+mod shortcuts;

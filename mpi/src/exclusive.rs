@@ -64,6 +64,17 @@ impl<T> Exclusive<T> {
         action(unsafe { &mut *self.value.get() })
     }
 
+    /// Like [`Exclusive::with`], but gives `None` at once where that would take a lock.
+    #[inline(always)]
+    pub fn if_owned<R>(&self, action: impl FnOnce(&mut T) -> Option<R>) -> Option<R> {
+        if !self.enter_as_owner() {
+            return None;
+        }
+        let _entry = Entry(&self.busy);
+        // SAFETY: as in `with`.
+        action(unsafe { &mut *self.value.get() })
+    }
+
     /// Like [`Exclusive::with`]. Once threads share the cell, `leave` follows the action, and
     /// ends the visit by dropping its argument.
     #[inline(always)]

@@ -71,6 +71,8 @@ pub use p2p::{Channel, Message, SendPool};
 #[doc(hidden)]
 pub use partitioned::Partitions;
 pub use process::{ProcessId, WorldId};
+#[doc(hidden)]
+pub use request::Harvest;
 pub use request::{PersistentRequest, Request};
 pub use runtime::{Runtime, ThreadLevel};
 pub use session::{Session, World, launch_info};

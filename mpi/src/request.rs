@@ -97,16 +97,25 @@ impl Request {
     }
 
     /// Ends the request if it has succeeded, and shows `report` its status where that lies.
+    /// With a `harvest`, the engine need not be entered for each.
     #[doc(hidden)]
     #[inline(always)]
-    pub fn end_if_successful(&mut self, report: impl FnOnce(&Status)) -> bool {
+    pub fn end_if_successful(
+        &mut self,
+        harvest: Option<&mut Harvest<'_>>,
+        report: impl FnOnce(&Status),
+    ) -> bool {
         match self.0 {
             State::Sent(_) => report(&Status::empty()),
             State::Pending(id) => {
-                if !engine::with(
-                    #[inline(always)]
-                    |engine| engine.end_if_successful(id, report),
-                ) {
+                let has_ended = match harvest {
+                    Some(Harvest(engine)) => engine.end_if_successful(id, report),
+                    None => engine::with(
+                        #[inline(always)]
+                        |engine| engine.end_if_successful(id, report),
+                    ),
+                };
+                if !has_ended {
                     return false;
                 }
             }
@@ -173,6 +182,21 @@ impl Request {
             State::Done(_) | State::Task(_) => return,
         };
         self.0 = State::Pending(id);
+    }
+}
+
+/// A stay in the engine, during which many requests can be ended.
+#[doc(hidden)]
+pub struct Harvest<'a>(&'a mut engine::Engine);
+
+impl Harvest<'_> {
+    /// Gives `None` where the engine would need a lock. `action` must not call MPI otherwise.
+    #[inline(always)]
+    pub fn run<R>(action: impl FnOnce(&mut Harvest<'_>) -> R) -> Option<R> {
+        engine::if_owned(
+            #[inline(always)]
+            |engine| Some(action(&mut Harvest(engine))),
+        )
     }
 }
 

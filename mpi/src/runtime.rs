@@ -136,13 +136,14 @@ impl Runtime {
 }
 
 fn start() -> Result<&'static Job> {
+    let buffer_limit = crate::settings::bytes(&muster_settings::BUFFER_LIMIT)?;
     let stage = report::stage("shared_memory");
     let inbox = Inbox::new()
         .map_err(|cause| error!(Other, "cannot make this rank's shared memory: {cause}"))?;
     drop(stage);
     let _stage = report::stage("launcher");
     let job = Job::join(inbox.address())?;
-    engine::start(job, inbox);
+    engine::start(job, inbox, buffer_limit);
     Ok(job)
 }
 

@@ -40,6 +40,12 @@ pub(crate) fn checked_text(setting: &Setting) -> Result<String> {
     Ok(value)
 }
 
+/// One that is given in MiB.
+pub(crate) fn bytes(setting: &Setting) -> Result<usize> {
+    let mebibytes: usize = checked_text(setting)?.parse().expect("it has been checked");
+    Ok(mebibytes.saturating_mul(1 << 20))
+}
+
 /// Replaces a value for this process. An empty one restores the default.
 pub(crate) fn change(setting: &Setting, value: String) -> Result<()> {
     if !value.is_empty() {

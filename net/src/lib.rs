@@ -126,6 +126,9 @@ pub trait Transport: Send {
     /// The link to `peer`, if it needs no [`Transport::connect`].
     fn link_to(&self, peer: Identity) -> Option<LinkId>;
 
+    /// Who is at the other end of `link`.
+    fn peer_at(&self, link: LinkId) -> Identity;
+
     /// Begins to open the link to `peer`, unless that is done. A failure comes to the [`Sink`].
     fn connect(&mut self, peer: Identity, address: Address<'_>) -> io::Result<LinkId>;
 

@@ -41,6 +41,8 @@ pub enum Kind {
     Path,
     /// A number of seconds, which may have a fraction.
     Seconds,
+    /// A whole number of MiB.
+    Mebibytes,
     Choice(&'static [&'static str]),
     /// One of these words, or else a path, which is known by its `/`.
     ChoiceOrPath(&'static [&'static str]),
@@ -56,6 +58,10 @@ impl Kind {
         match self {
             Kind::Seconds if seconds(value).is_none() => Err(format!(
                 "{value:?} is not a number of seconds from 0 to {MAX_SECONDS}, such as 30 or 0.5"
+            )),
+            Kind::Mebibytes if value.parse::<u32>().is_err() => Err(format!(
+                "{value:?} is not a whole number of MiB from 0 to {}, such as 256",
+                u32::MAX
             )),
             Kind::Choice(choices) if !choices.contains(&value) => {
                 Err(text::not_one_of(value, choices))

@@ -47,6 +47,7 @@ fn row(setting: &Setting) -> String {
     let values = match setting.kind {
         Kind::Path => "a path".into(),
         Kind::Seconds => "seconds".into(),
+        Kind::Mebibytes => "MiB".into(),
         Kind::Text => "text".into(),
         Kind::Compression => format!("`{}`", Compression::FORMS.join("`, `")),
         Kind::Choice(choices) => format!("`{}`", choices.join("`, `")),

@@ -173,6 +173,17 @@ pub const NETWORK_TIMEOUT: Setting = Setting {
     help: "How long another node may stay silent before the job fails; 0 means for ever.",
 };
 
+pub const BUFFER_LIMIT: Setting = Setting {
+    name: "buffer-limit",
+    variable: "MUSTER_BUFFER_LIMIT",
+    foreign_variable: None,
+    has_flag: true,
+    kind: Kind::Mebibytes,
+    default: Some("256"),
+    help: "How much a rank keeps of messages that have come before their receives. Beyond that, \
+           sends to it wait until they are received.",
+};
+
 /// Compression leaves data of up to so many bytes alone.
 pub const LONGEST_UNCOMPRESSED: usize = 64 << 10;
 
@@ -310,6 +321,7 @@ pub const SETTINGS: &[&Setting] = &[
     &NODE_AWARE,
     &INTERFACE,
     &NETWORK_TIMEOUT,
+    &BUFFER_LIMIT,
     &COMPRESS,
     &COMPRESS_ON_NODE,
     &SURVEY_TIMEOUT,

@@ -6,8 +6,10 @@
 
 use std::time::{Duration, Instant};
 
+use crate::copy_past_cache;
+
 /// The first two pieces of every so many are the trial: one for each way.
-const PIECES_PER_TRIAL: u32 = 32;
+const PIECES_PER_TRIAL: u32 = 128;
 
 /// So many trials in a row change the choice, so that an interrupt does not.
 const CONVICTION: i8 = 2;
@@ -66,48 +68,9 @@ fn timed(piece: &[u8], copy: impl FnOnce()) -> Duration {
     start.elapsed() / (piece.len() >> 10) as u32
 }
 
-#[cfg(target_arch = "x86_64")]
-fn copy_past_cache(from: &[u8], into: &mut [u8]) {
-    use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_sfence, _mm_stream_si128};
-
-    assert_eq!(from.len(), into.len());
-    // SAFETY: any bytes are valid vectors.
-    let (head, lines, tail) = unsafe { into.align_to_mut::<[__m128i; 4]>() };
-    let (from_head, from_rest) = from.split_at(head.len());
-    let (from_lines, from_tail) = from_rest.split_at(size_of_val(lines));
-    head.copy_from_slice(from_head);
-    tail.copy_from_slice(from_tail);
-    // SAFETY: each store is aligned and each load is inside its line. The fence orders the stores
-    // before whatever publishes them, which a release store alone does not.
-    unsafe {
-        for (line, source) in lines.iter_mut().zip(from_lines.as_chunks::<64>().0) {
-            for (at, vector) in line.iter_mut().enumerate() {
-                _mm_stream_si128(vector, _mm_loadu_si128(source.as_ptr().add(16 * at).cast()));
-            }
-        }
-        _mm_sfence();
-    }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn copy_past_cache(from: &[u8], into: &mut [u8]) {
-    copy_through_cache(from, into);
-}
-
 #[cfg(all(test, not(loom)))]
 mod tests {
     use super::*;
-
-    #[test]
-    fn bypassing_the_cache_copies_exactly_at_any_alignment() {
-        let from: Vec<u8> = (0..400_u32).map(|at| (at % 251) as u8 + 1).collect();
-        for (start, length) in (0..70).flat_map(|start| [0, 5, 64, 129, 300].map(|n| (start, n))) {
-            let (mut into, mut expected) = ([0; 400], [0; 400]);
-            copy_past_cache(&from[3..][..length], &mut into[start..][..length]);
-            expected[start..][..length].copy_from_slice(&from[3..][..length]);
-            assert_eq!(into, expected);
-        }
-    }
 
     #[test]
     fn one_odd_trial_does_not_change_the_choice() {

@@ -27,6 +27,39 @@ pub unsafe fn copy(from: *const u8, into: *mut u8, len: usize) {
     }
 }
 
+/// Like `copy_from_slice` for up to 48 bytes, with no call.
+#[inline(always)]
+pub fn copy_short(from: &[u8], into: &mut [u8]) {
+    /// The start, the middle and the end cover from one to three times a `Word`.
+    #[inline(always)]
+    fn in_thirds<Word>(from: &[u8], into: &mut [u8]) {
+        let last = from.len() - size_of::<Word>();
+        for at in [0, last / 2, last] {
+            move_word::<Word>(&from[at..], &mut into[at..]);
+        }
+    }
+    /// The compiler would merge copies of slices into one call.
+    #[inline(always)]
+    fn move_word<Word>(from: &[u8], into: &mut [u8]) {
+        assert!(from.len().min(into.len()) >= size_of::<Word>());
+        // SAFETY: both have room for it, and only integers are used.
+        unsafe {
+            let word = from.as_ptr().cast::<Word>().read_unaligned();
+            into.as_mut_ptr().cast::<Word>().write_unaligned(word);
+        }
+    }
+    assert_eq!(from.len(), into.len());
+    match from.len() {
+        8 => move_word::<u64>(from, into),
+        4..=12 => in_thirds::<u32>(from, into),
+        13..=24 => in_thirds::<u64>(from, into),
+        25..=48 => in_thirds::<u128>(from, into),
+        1..=3 => in_thirds::<u8>(from, into),
+        0 => {}
+        _ => unreachable!("the bytes are not short"),
+    }
+}
+
 /// Some processors run the string instruction six times slower when the target lies a few bytes
 /// further into its page than the source. That is just how a large `malloc` lies to a shared buffer.
 #[inline(never)]
@@ -54,6 +87,16 @@ unsafe fn copy_long(from: *const u8, into: *mut u8, len: usize) {
 #[cfg(all(test, not(loom)))]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_short_copy_moves_every_byte() {
+        let from: Vec<u8> = (1..=48).collect();
+        for len in 0..=from.len() {
+            let mut into = vec![0; len];
+            copy_short(&from[..len], &mut into);
+            assert_eq!(into, from[..len]);
+        }
+    }
 
     #[test]
     fn every_length_and_distance_gives_what_memmove_does() {

@@ -8,6 +8,7 @@
 mod arena;
 mod backoff;
 pub mod board;
+mod bypass;
 mod copier;
 mod copy;
 mod doorbell;
@@ -20,8 +21,9 @@ pub mod window;
 
 pub use arena::{Arena, Chunk};
 pub use backoff::{Backoff, Crowding};
+pub use bypass::copy_past_cache;
 pub use copier::Copier;
-pub use copy::copy;
+pub use copy::{copy, copy_short};
 pub use doorbell::{Bell, Caller, Doorbell};
 pub use inbox::{Header, INLINE_BYTES, Inbox, Lookout, MAX_BURST_BYTES, Outlet, Packet, Ticket};
 pub use segment::{Address, Segment, page_size, random_word};

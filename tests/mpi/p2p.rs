@@ -6,5 +6,6 @@ support::passes! {
     generalized_requests_run_their_callbacks: "p2p/generalized" at [1];
     buffered_sends_use_the_attached_buffer: "p2p/buffered" at [1];
     a_message_to_oneself_ends_when_matched: "p2p/to_self" at [1];
+    shortcuts_change_no_outcome: "p2p/shortcuts" at [1, 2];
     threads_share_handles: "p2p/threads" at [2];
 }

@@ -13,6 +13,7 @@ support::passes! {
     every_long_wait_sleeps_and_is_woken: "transport/sleeping" at [2];
     many_ranks_use_no_file_in_dev_shm: "transport/no_files" at [48];
     a_message_and_a_collective_may_exceed_4_gib: "transport/beyond_2_gib" at [2];
+    data_that_outgrows_the_cache_arrives_exactly: "transport/beyond_cache" at [2, 3];
     threads_may_call_at_once: "transport/threads" at [2];
     threads_may_call_at_once_without_membarrier: "transport/threads sandboxed" at [2];
     a_send_to_a_rank_that_has_left_fails: "transport/departed_receiver" at [2];
@@ -58,6 +59,29 @@ fn passes_on_one_node_and_two(name: &str, arguments: &[&str]) {
         let job = mpiexec().args(nodes).ranks(2).arg(&executable);
         job.args(arguments).run().assert_success();
     }
+}
+
+/// `arguments` are those of `flood.c`.
+fn flood(nodes: &[&str], limit: &str, arguments: [&str; 4]) -> support::Outcome {
+    let job = mpiexec().args(nodes).args(["--buffer-limit", limit]);
+    let executable = program("tests/mpi/programs/transport/flood.c");
+    job.ranks(2).arg(executable).args(arguments).run()
+}
+
+#[test]
+fn a_flooded_receiver_keeps_to_the_buffer_limit() {
+    flood(&[], "2", ["8", "300000", "0.5", "8"]).assert_success();
+    flood(&[], "2", ["32768", "2000", "0.5", "8"]).assert_success();
+    // What the sockets hold comes on top.
+    let nodes = ["--launcher", "fork", "-hosts", "a,b"];
+    flood(&nodes, "2", ["32768", "8000", "0.5", "64"]).assert_success();
+}
+
+#[test]
+fn below_the_buffer_limit_a_receiver_keeps_all_that_comes() {
+    let outcome = flood(&[], "256", ["32768", "2000", "50", "8"]);
+    outcome.assert_failure();
+    outcome.assert_stderr_contains("the receiver has grown by 6");
 }
 
 #[test]

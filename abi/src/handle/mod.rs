@@ -199,6 +199,19 @@ impl<K: Objects> Handle<K> {
         Ok(Held(holding))
     }
 
+    /// The object in the table, unless threads may be in use and it could be freed.
+    ///
+    /// # Safety
+    /// This thread does not free the handle while it uses the result.
+    #[inline(always)]
+    pub unsafe fn peek<'a>(self) -> Option<&'a K::Object> {
+        match K::table().defined(self) {
+            Some(object) => Some(object),
+            // SAFETY: the contract is the same.
+            None => unsafe { K::table().unshared(self) },
+        }
+    }
+
     /// Like [`Handle::get`], where the null handle is allowed.
     #[inline]
     pub fn optional(self) -> Result<Option<Held<K>>> {

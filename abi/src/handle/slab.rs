@@ -83,6 +83,18 @@ impl<K: Kind, T> Slab<K, T> {
         Ok(handle)
     }
 
+    /// Inserts what `make` gives, which is not asked if the slab would have to grow.
+    #[inline(always)]
+    pub fn insert_at_once(
+        &mut self,
+        make: impl FnOnce() -> Option<(T, Origin)>,
+    ) -> Option<Handle<K>> {
+        let slot = self.slots.get_mut(self.vacant as usize)?;
+        std::mem::forget(slot.entry.replace(make()?));
+        self.vacant = slot.next_vacant;
+        Some(slot.handle)
+    }
+
     #[inline(always)]
     pub fn get(&mut self, handle: Handle<K>) -> Result<&mut (T, Origin)> {
         let slot = (self.slots.get_mut(handle.index())).filter(|slot| slot.handle == handle);

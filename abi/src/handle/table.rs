@@ -107,6 +107,15 @@ impl<K: Objects> Table<K> {
         (slot.holds(handle)).then(|| unsafe { (*slot.object.get()).assume_init_ref() })
     }
 
+    /// # Safety
+    /// This thread does not free the handle while it uses the result.
+    #[inline(always)]
+    pub(super) unsafe fn unshared(&'static self, handle: Handle<K>) -> Option<&'static K::Object> {
+        let slot = self.slot(handle).filter(|_| !is_shared::<K>())?;
+        // SAFETY: the table is a user of the slot, and no other thread can end that.
+        (slot.holds(handle)).then(|| unsafe { (*slot.object.get()).assume_init_ref() })
+    }
+
     #[inline(always)]
     pub(super) fn pin(&'static self, handle: Handle<K>) -> Option<Pinned<K>> {
         let slot = self.slot(handle)?;

@@ -6,7 +6,7 @@
 mod generalized;
 
 use muster::progress::Awaited;
-use muster::{Communicator, Exclusive, PersistentRequest, Request, Result, Status, error};
+use muster::{Communicator, Exclusive, Harvest, PersistentRequest, Request, Result, Status, error};
 
 use crate::args::{Out, OutStatus};
 use crate::c::{MPI_Comm, MPI_Request, kind};
@@ -84,6 +84,23 @@ pub fn create(operation: Operation, origin: Origin) -> Result<MPI_Request> {
     )
 }
 
+/// Makes a request of what `begin` starts, unless that would take a lock or more memory.
+#[inline(always)]
+pub fn create_at_once(
+    comm: MPI_Comm,
+    begin: impl FnOnce() -> Option<Request>,
+) -> Option<MPI_Request> {
+    REQUESTS.if_owned(
+        #[inline(always)]
+        |requests| {
+            requests.insert_at_once(
+                #[inline(always)]
+                || Some((Operation::Once(begin()?), Origin::Handle(comm))),
+            )
+        },
+    )
+}
+
 #[inline]
 pub fn state(handle: MPI_Request) -> Result<State> {
     if handle.is_null() {
@@ -109,23 +126,51 @@ pub fn awaited(handle: MPI_Request) -> Awaited {
 pub fn finish_ordinary(request: Out<MPI_Request>, status: OutStatus) -> bool {
     REQUESTS.with(
         #[inline(always)]
-        |requests| {
-            requests.remove_if(
-                request.get(),
-                #[inline(always)]
-                |entry| {
-                    if let Some((Operation::Once(once), Origin::Handle(_))) = entry
-                        && once.end_if_successful(
-                            #[inline(always)]
-                            |found| status.describe(found),
-                        )
-                    {
-                        request.set(MPI_Request::NULL);
-                        // Neither an ended request nor a handle owns anything.
-                        std::mem::forget(entry.take());
-                    }
-                },
-            )
+        |requests| finish_in(requests, None, request, status),
+    )
+}
+
+/// Does [`finish_ordinary`] for as long as it works, and says how often that was. With threads it
+/// does nothing, so that no lock is held for long.
+#[inline(never)]
+pub fn finish_leading(each: impl Iterator<Item = (Out<MPI_Request>, OutStatus)>) -> usize {
+    let count = REQUESTS.if_owned(|requests| {
+        Harvest::run(|harvest| {
+            let mut count = 0;
+            for (request, status) in each {
+                if !finish_in(requests, Some(harvest), request, status) {
+                    break;
+                }
+                count += 1;
+            }
+            count
+        })
+    });
+    count.unwrap_or(0)
+}
+
+#[inline(always)]
+fn finish_in(
+    requests: &mut Slab<kind::Request, Operation>,
+    harvest: Option<&mut Harvest<'_>>,
+    request: Out<MPI_Request>,
+    status: OutStatus,
+) -> bool {
+    requests.remove_if(
+        request.get(),
+        #[inline(always)]
+        |entry| {
+            if let Some((Operation::Once(once), Origin::Handle(_))) = entry
+                && once.end_if_successful(
+                    harvest,
+                    #[inline(always)]
+                    |found| status.describe(found),
+                )
+            {
+                request.set(MPI_Request::NULL);
+                // Neither an ended request nor a handle owns anything.
+                std::mem::forget(entry.take());
+            }
         },
     )
 }

@@ -5,6 +5,9 @@ use crate::implementations::{FORM, Implementation, Implementations};
 use crate::model::{Direction, Extent, Family, Function, Parameter, Table};
 use crate::rust::{BANNER, parameter_type, result_type};
 
+/// The calls that first try the function of their name in `shortcuts`.
+const SHORTCUTS: [&str; 3] = ["Send", "Isend", "Irecv"];
+
 /// The Rust source of every entry point.
 ///
 /// # Errors
@@ -21,6 +24,10 @@ pub fn entry_points(implementations: &Implementations) -> Result<String, String>
         let parameters: Vec<_> = (function.parameters.iter())
             .map(|parameter| format!("{}: {}", parameter.name, parameter_type(parameter)))
             .collect();
+        let body = match SHORTCUTS.contains(&function.base) {
+            true => after_shortcut(function, &parameters.join(", "), &body),
+            false => body,
+        };
         text += &format!(
             "#[unsafe(no_mangle)]\nunsafe extern \"C\" fn P{}({}){} {{\n    {body}\n}}\n\n",
             function.c_name(),
@@ -29,6 +36,18 @@ pub fn entry_points(implementations: &Implementations) -> Result<String, String>
         );
     }
     Ok(text)
+}
+
+/// Moves `body` to a function of its own, so that the shortcut need not make room for it.
+fn after_shortcut(function: &Function, parameters: &str, body: &str) -> String {
+    let names: Vec<_> = function.parameters.iter().map(|p| p.name).collect();
+    let (name, arguments) = (function.base.to_lowercase(), names.join(", "));
+    let widened = arguments.replace("count", "count as i64");
+    format!(
+        "#[inline(never)]\n    unsafe extern \"C\" fn in_full({parameters}) -> c_int {{\n    \
+         {body}\n    }}\n    match unsafe {{ shortcuts::{name}({widened}) }} {{\n        \
+         Some(()) => MPI_SUCCESS,\n        None => unsafe {{ in_full({arguments}) }},\n    }}"
+    )
 }
 
 /// The body of a `_toint` or `_fromint` function: every handle fits an `int`.

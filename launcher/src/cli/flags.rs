@@ -172,6 +172,7 @@ pub(super) const SECTIONS: &[Section] = &[
         setting("--network", "NAME", &settings::NETWORK),
         setting("--interface -iface", "LIST", &settings::INTERFACE),
         setting("--network-timeout", "SECONDS", &settings::NETWORK_TIMEOUT),
+        setting("--buffer-limit", "MIB", &settings::BUFFER_LIMIT),
         setting("--compress", "CODEC", &settings::COMPRESS),
         setting("--compress-on-node", "WHETHER", &settings::COMPRESS_ON_NODE),
         setting("--survey-timeout", "SECONDS", &settings::SURVEY_TIMEOUT),

@@ -4,8 +4,8 @@ use std::env;
 use std::os::unix::ffi::OsStrExt;
 
 use muster_settings::{
-    COMPRESS, COMPRESS_ON_NODE, CONNECT_TIMEOUT, INITIAL_ERRHANDLER, INTERFACE, NETWORK,
-    NETWORK_TIMEOUT, NODE_AWARE, Setting, Settings, Source,
+    BUFFER_LIMIT, COMPRESS, COMPRESS_ON_NODE, CONNECT_TIMEOUT, INITIAL_ERRHANDLER, INTERFACE,
+    NETWORK, NETWORK_TIMEOUT, NODE_AWARE, Setting, Settings, Source,
 };
 
 use crate::cli::{Block, Request};
@@ -21,6 +21,7 @@ const FOR_THE_LIBRARY: &[&Setting] = &[
     &INTERFACE,
     &NETWORK_TIMEOUT,
     &CONNECT_TIMEOUT,
+    &BUFFER_LIMIT,
     &COMPRESS,
     &COMPRESS_ON_NODE,
 ];

@@ -18,6 +18,9 @@ use std::ptr;
 /// Bytes that go from one scattered buffer to another pass through this much of the stack.
 const STAGE_BYTES: usize = 8192;
 
+/// Stores that bypass the cache end with a fence, which fewer bytes do not pay for.
+const SHORTEST_BYPASS: usize = 4096;
+
 /// Typed memory to read from.
 #[derive(Clone, Debug)]
 pub struct SendBuffer<'a>(Region, PhantomData<&'a [u8]>);
@@ -44,6 +47,17 @@ macro_rules! shared_methods {
                     Region::new(address.expose_provenance(), count, datatype)?,
                     PhantomData,
                 ))
+            }
+
+            /// Like [`from_raw`](Self::from_raw) for the predefined type with this code, with no
+            /// call. It gives `None` for a type with gaps, and where that would fail.
+            ///
+            /// # Safety
+            /// As for [`from_raw`](Self::from_raw).
+            #[inline(always)]
+            pub unsafe fn plain(address: $pointer, count: usize, code: usize) -> Option<Self> {
+                let region = Region::plain(address.expose_provenance(), count, code)?;
+                Some(Self(region, PhantomData))
             }
 
             /// The same memory with no lifetime.
@@ -194,7 +208,20 @@ impl<'a> RecvBuffer<'a> {
         unsafe { self.0.write(offset, from.as_ptr(), from.len()) }
     }
 
+    /// Like [`unpack`](Self::unpack), but past the cache if the buffer `is_cold` and that pays.
+    #[inline(always)]
+    pub(crate) fn store(&mut self, offset: usize, from: &[u8], is_cold: bool) {
+        if is_cold
+            && from.len() >= SHORTEST_BYPASS
+            && let Some(bytes) = self.as_bytes_mut()
+        {
+            return muster_shm::copy_past_cache(from, &mut bytes[offset..][..from.len()]);
+        }
+        self.unpack(offset, from);
+    }
+
     /// The data, if it lies in memory just as it is packed.
+    #[inline]
     pub(crate) fn as_bytes_mut(&mut self) -> Option<&mut [u8]> {
         // SAFETY: the pointer is not null, and that many bytes there are writable and exclusive.
         Some(unsafe { std::slice::from_raw_parts_mut(self.contiguous()?, self.len()) })

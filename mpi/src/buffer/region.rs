@@ -40,6 +40,18 @@ impl Region {
         })
     }
 
+    /// Like `new`, for the predefined type with this `code`, if its arrays have no gap.
+    #[inline(always)]
+    pub fn plain(origin: usize, count: usize, code: usize) -> Option<Self> {
+        let (datatype, size) = Datatype::gapless(code)?;
+        (count <= SAFE_COUNT && (origin >= LOWEST_ADDRESS || count == 0)).then(|| Self {
+            start: origin,
+            len: count * size,
+            count,
+            datatype,
+        })
+    }
+
     /// The first three fields, for any type. It gives numbers, not a region, so that the region
     /// of the short way can stay in registers.
     #[inline(never)]

@@ -17,11 +17,18 @@ pub(super) fn doublings(size: usize) -> impl Iterator<Item = usize> {
     (0..size.next_power_of_two().ilog2()).map(|level| 1 << level)
 }
 
-/// Dissemination: in each step a rank hears, through one other, from twice as many as before.
+/// Dissemination: in each step a rank hears, through three others, from four times as many as before.
 pub(super) async fn barrier(link: &Link<'_, impl Wire>) {
-    for distance in doublings(link.size) {
-        let (to, from) = (link.after(distance), link.before(distance));
-        link.swap_bytes(&[], to, &mut [], from).await;
+    for stride in doublings(link.size).step_by(2) {
+        let distances = [1, 2, 3].map(|times| Some(times * stride).filter(|it| *it < link.size));
+        let tell = |distance| link.start_send(SendBuffer::from_bytes(&[]), link.after(distance));
+        let sends = distances.map(|distance| distance.map(tell));
+        for distance in distances.into_iter().flatten() {
+            link.recv_bytes(&mut [], link.before(distance)).await;
+        }
+        for transfer in sends.into_iter().flatten() {
+            link.note(transfer.await);
+        }
     }
 }
 
@@ -34,7 +41,7 @@ pub(super) async fn allgather(
         link.note(fill_own_part(send, recv, link.rank));
     }
     let total: usize = (0..link.size).map(|rank| recv.part(rank).len()).sum();
-    if link.size > 3 && total <= LONGEST_GATHERED_PART * link.size {
+    if link.size > 4 && total <= LONGEST_GATHERED_PART * link.size {
         return allgather_by_doubling(link, recv, total).await;
     }
     // Each part goes straight to all, so that uneven parts hold nobody up as they would in a ring.

@@ -13,7 +13,7 @@ use super::reduce::{self, slices_of};
 use super::schedule::flat;
 use super::{Buffer, Collective, Operands, Parts, RecvParts, Reducer, SendParts, Team};
 use super::{exchange, rooted};
-use crate::{RecvBuffer, Result, Scratch, SendBuffer};
+use crate::{Op, RecvBuffer, Result, Scratch, SendBuffer};
 
 /// Gather and scatter save messages by way of the roots up to this length of a part. Longer parts
 /// go directly, since they would cross the network once either way.
@@ -90,7 +90,12 @@ impl<W: Wire> Steps<'_, W> {
         use Collective::*;
         match call {
             Barrier => {
-                self.on_node(Barrier).await?;
+                // Only the node's root need know that all have come, so the others wait just once.
+                let (mine, mut all) = (SendBuffer::from_bytes(&[0]), [0]);
+                let result = (self.roots.is_some()).then(|| RecvBuffer::from_bytes(&mut all));
+                let reducer = Reducer::new(&Op::BAND, &mine)?;
+                self.on_node(Collective::reduce(mine, result, reducer, ROOT))
+                    .await?;
                 self.among_roots(Barrier).await?;
                 self.spread(RecvBuffer::from_bytes(&mut [])).await
             }

@@ -12,7 +12,8 @@ use muster_shm::{Address, Bell, Segment};
 use super::link::same_len;
 use super::poster::Poster;
 use super::reducer::Reducer;
-use super::{Collective, Operands, Team};
+use super::{Collective, Operands, Parts, Team};
+use crate::job::outgrows_cache;
 use crate::{
     Error, Exclusive, Op, RecvBuffer, Result, SendBuffer, compression, error, job, progress,
 };
@@ -103,8 +104,8 @@ impl OnNode {
                 Ok(())
             }),
             Bcast { recv, root } => self.with_board(team, |board, _| {
-                let len = recv.len();
-                let write = |offset, from: &[u8]| recv.unpack(offset, from);
+                let (len, is_cold) = (recv.len(), outgrows_cache(recv.len()));
+                let write = |offset, from: &[u8]| recv.store(offset, from, is_cold);
                 board.receive_broadcast(*root, len, write).map_err(mismatch)
             }),
             Allreduce(Operands {
@@ -133,16 +134,9 @@ impl OnNode {
             }
             // In place, a block could be overwritten before it is posted.
             Alltoall { send, recv } => {
-                let (send, rank) = (send.as_ref()?, team.rank());
-                let (mut recv, mut kept) = (recv.whole()?, recv.part(rank));
-                let (send, mine) = (send.whole()?, send.part(rank));
+                let (send, mut recv) = (send.as_ref()?.whole()?, recv.whole()?);
                 self.with_board(team, |board, poster| {
-                    alltoall(
-                        (board, poster),
-                        (&send, mine.len()),
-                        (&mut recv, kept.len()),
-                    )?;
-                    kept.copy_from(&mine)
+                    alltoall((board, poster), team, &send, &mut recv)
                 })
             }
             _ => None,
@@ -224,9 +218,12 @@ fn open_board(team: &Team) -> Result<Option<Box<OpenBoard>>> {
 
     let crowded = crowded != 0;
     let board = segment.and_then(|segment| {
+        let waiter = Box::new(Progress {
+            is_alone: job::has_cpus_to_share(ranks),
+        });
         // SAFETY: rank 0 has just made the segment for this team, whose ranks call collectives in
         // the same order.
-        unsafe { Board::new(segment, Shape { ranks, crowded }, rank, Box::new(Progress)) }
+        unsafe { Board::new(segment, Shape { ranks, crowded }, rank, waiter) }
     });
     let (has_it, mut all_have_it) = ([board.is_some().into()], [0]);
     let send = SendBuffer::from_bytes(&has_it);
@@ -243,11 +240,17 @@ fn open_board(team: &Team) -> Result<Option<Box<OpenBoard>>> {
 }
 
 /// Waits as the rest of the library does, so that messages keep moving.
-struct Progress;
+struct Progress {
+    is_alone: bool,
+}
 
 impl Waiter for Progress {
     fn wait(&self, ready: &mut dyn FnMut() -> bool, before_sleep: &mut dyn FnMut(Bell)) {
         progress::wait_for_flag(ready, before_sleep);
+    }
+
+    fn is_alone(&self) -> bool {
+        self.is_alone && !crate::is_multithreaded()
     }
 
     fn ring(&self, bell: Bell) {
@@ -275,22 +278,41 @@ fn allgather(
     // A rank whose own arguments disagree still takes part, so that the others do not wait for it.
     let own_check = same_len(source.len(), len);
     let read = |offset, into: &mut [u8]| poster.pack(&source, offset, into);
-    let write = |rank, offset, from: &[u8]| all.unpack(rank * len + offset, from);
+    let is_cold = outgrows_cache(all.len());
+    let write = |rank, offset, from: &[u8]| all.store(rank * len + offset, from, is_cold);
     let outcome = board.allgather(len.min(source.len()), read, write);
     own_check.and(outcome.map_err(mismatch))?;
-    send.map_or(Ok(()), |send| mine.copy_from(send))
+    send.map_or(Ok(()), |send| keep_own_part(send, mine, is_cold))
 }
 
-/// Each buffer comes with the length of one part.
+#[inline]
+fn keep_own_part(from: &SendBuffer<'_>, into: &mut RecvBuffer<'_>, is_cold: bool) -> Result<()> {
+    match from.as_bytes().filter(|bytes| bytes.len() <= into.len()) {
+        Some(bytes) => into.store(0, bytes, is_cold),
+        None => into.copy_from(from)?,
+    }
+    Ok(())
+}
+
 fn alltoall(
     (board, poster): (&mut Board, &Poster),
-    (send, sent): (&SendBuffer<'_>, usize),
-    (recv, room): (&mut RecvBuffer<'_>, usize),
+    team: &Team,
+    send: &SendBuffer<'_>,
+    recv: &mut RecvBuffer<'_>,
 ) -> Result<()> {
+    let (me, ranks) = (team.rank(), team.peers());
+    let (sent, room) = (send.len() / ranks, recv.len() / ranks);
+    let is_cold = outgrows_cache(send.len() + recv.len());
     let read = |rank, offset, into: &mut [u8]| poster.pack(send, rank * sent + offset, into);
-    let write = |rank, offset, from: &[u8]| recv.unpack(rank * room + offset, from);
+    let write = |rank, offset, from: &[u8]| recv.store(rank * room + offset, from, is_cold);
     let outcome = board.alltoall(sent.min(room), read, write);
-    same_len(sent, room).and(outcome.map_err(mismatch))
+    same_len(sent, room).and(outcome.map_err(mismatch))?;
+    if let Some(bytes) = send.as_bytes() {
+        recv.store(me * room, &bytes[me * sent..][..sent], is_cold);
+        return Ok(());
+    }
+    let mine = Parts::split(send.clone(), ranks).part(me);
+    (Parts::split(recv.reborrow(), ranks).part(me)).copy_from(&mine)
 }
 
 /// Whether the board can reduce elements of this size, which all ranks share.
@@ -347,8 +369,35 @@ impl Reduction for Data<'_, '_> {
     #[inline]
     fn write(&mut self, offset: usize, from: &[u8]) {
         if let Some(recv) = &mut self.recv {
-            recv.unpack(offset, from);
+            recv.store(offset, from, outgrows_cache(2 * recv.len()));
         }
+    }
+
+    #[inline]
+    fn join(&mut self, offset: usize, other: &[u8], is_other_left: bool) -> bool {
+        let recv = self
+            .recv
+            .as_ref()
+            .filter(|recv| recv.len() == self.send.len());
+        let places = self
+            .send
+            .contiguous()
+            .zip(recv.and_then(|it| it.contiguous()));
+        let Some((kernel, (send, recv))) = self.reducer.kernel().zip(places) else {
+            return false;
+        };
+        assert!(offset + other.len() <= self.send.len());
+        // SAFETY: all are that many bytes of whole elements; `recv` is `send` or lies apart from it.
+        unsafe {
+            let (own, theirs) = (send.add(offset), other.as_ptr());
+            let [left, right] = if is_other_left {
+                [theirs, own]
+            } else {
+                [own, theirs]
+            };
+            kernel.run(left, right, recv.add(offset), other.len());
+        }
+        true
     }
 
     #[inline]

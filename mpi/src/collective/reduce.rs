@@ -18,6 +18,8 @@ use crate::{RecvBuffer, Result, SendBuffer};
 
 /// Data is sliced if each rank's slice has at least this length.
 pub(super) const SHORTEST_SLICE: usize = 4 << 10;
+/// Up to this length, three or four ranks save a step by sending their operands to all.
+const LONGEST_SHARED: usize = 1 << 10;
 /// A rank takes in about this much of the others' slices before it reduces them, in the L2 cache.
 pub(super) const PASS_LEN: usize = 512 << 10;
 
@@ -166,6 +168,9 @@ async fn allreduce_whole(
     send: &SendBuffer<'_>,
     reducer: &mut Reducer,
 ) -> Result<Vec<u8>> {
+    if (3..=4).contains(&link.size) && (1..=LONGEST_SHARED).contains(&send.len()) {
+        return allreduce_in_one_step(link, send, reducer).await;
+    }
     if !link.size.is_power_of_two() {
         // Recursive doubling would have to fold the extra ranks in first, which changes the order.
         let mut result = reduce_up_tree(link, send, reducer, 0).await?;
@@ -184,6 +189,30 @@ async fn allreduce_whole(
         join(reducer, &mut mine, &mut theirs, peer < link.rank);
     }
     Ok(mine)
+}
+
+/// Each of a few ranks gets all operands, and goes through the tree by itself.
+async fn allreduce_in_one_step(
+    link: &Link<'_, impl Wire>,
+    send: &SendBuffer<'_>,
+    reducer: &mut Reducer,
+) -> Result<Vec<u8>> {
+    let len = send.len();
+    let mut all = zeroed(link.size * len)?;
+    send.pack(0, &mut all[link.rank * len..][..len]);
+    let parts = Parts::split(RecvBuffer::from_bytes(&mut all), link.size);
+    (link.exchange(Some(&Parts::repeated(send.clone())), Some(&parts))).await;
+    drop(parts);
+    // A block's result is left in the place of its last rank.
+    for width in doublings(link.size) {
+        for middle in (width..link.size).step_by(2 * width) {
+            let last = link.size.min(middle + width) - 1;
+            let (before, right) = all[..(last + 1) * len].split_at_mut(last * len);
+            reducer.combine(&before[(middle - 1) * len..][..len], None, right);
+        }
+    }
+    all.drain(..all.len() - len);
+    Ok(all)
 }
 
 /// Gives this rank's slice of the result. `slices` has the elements of each rank.

@@ -185,7 +185,7 @@ impl<D: Direction> Cursor<D> {
             };
         }
         // SAFETY: every arm moves `count` blocks of `size` bytes, as the caller asked.
-        unsafe { with_constant_size!(1 2 4 8 12 16 24 32) }
+        unsafe { with_constant_size!(1 2 4 8 12 16 24 32 48 64) }
     }
 
     #[inline(always)]

@@ -66,6 +66,12 @@ impl Datatype {
         self.0.addr().get()
     }
 
+    /// The predefined type with this code and its size, if its arrays have no gap.
+    #[inline(always)]
+    pub(crate) fn gapless(code: usize) -> Option<(Self, usize)> {
+        predefined::gapless_size(code).map(|size| (Self::with_code(code), size))
+    }
+
     /// The size, if this is a predefined type whose arrays have no gap.
     #[inline]
     pub(crate) fn gapless_size(&self) -> Option<usize> {

@@ -111,12 +111,13 @@ impl Engine {
         sender: ProcessId,
         send: OperationId,
     ) {
-        let dropped = self.contexts.find(envelope.context).is_some_and(|context| {
+        let withdrawn = self.contexts.find(envelope.context).and_then(|context| {
             let matcher = &mut self.contexts[context].matcher;
             let found = matcher.withdraw_message(envelope.source, |kept| kept.ticket == ticket);
             self.contexts.tidy(context);
             found
         });
+        let dropped = withdrawn.inspect(|it| self.count_out(it)).is_some();
         let peer = self.peers.find_or_connect(self.job, sender);
         self.reply(peer, Control::RecallAnswer { send, dropped });
     }

@@ -41,6 +41,8 @@ pub(super) struct Contexts {
     latest: Option<(u64, ContextIndex)>,
     /// By index, for the few that compress.
     compressions: FxHashMap<u32, Compression>,
+    /// The memory of the messages that wait for their receives.
+    pub kept_bytes: usize,
 }
 
 impl Contexts {
@@ -58,6 +60,14 @@ impl Contexts {
             Some((latest, index)) if latest == id => index,
             _ => self.look_up_or_add(id),
         }
+    }
+
+    /// The matcher of the context, if that is open and the last message was for it too.
+    #[inline(always)]
+    pub fn latest_matcher(&mut self, id: u64) -> Option<&mut Matcher<OperationId, Arrival>> {
+        let (_, index) = self.latest.filter(|(latest, _)| *latest == id)?;
+        let context = &mut self[index];
+        (context.stage == Stage::Open).then_some(&mut context.matcher)
     }
 
     #[inline(never)]

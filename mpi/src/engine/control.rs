@@ -17,6 +17,7 @@ const RECALL: u8 = 5;
 const RECALL_ANSWER: u8 = 6;
 const DECLARE: u8 = 7;
 const REFUSE: u8 = 8;
+const SWAMPED: u8 = 9;
 const FAREWELL: u8 = 15;
 
 /// Stands for a message whose data is still with the sender.
@@ -60,6 +61,11 @@ pub(super) enum Control {
     RecallAnswer {
         send: OperationId,
         dropped: bool,
+    },
+    /// The sender keeps too many messages, so only announce any more; or it no longer does.
+    Swamped {
+        sender: ProcessId,
+        is_swamped: bool,
     },
     /// The sender has ended its last session, for the `count`th time, and may now exit.
     Farewell {
@@ -119,6 +125,10 @@ impl Control {
             Self::RecallAnswer { send, dropped } => {
                 (RECALL_ANSWER, [send.0, dropped.into(), 0, 0, 0])
             }
+            Self::Swamped {
+                sender: ProcessId { world, rank },
+                is_swamped,
+            } => (SWAMPED, [0, is_swamped.into(), 0, world.0, rank.into()]),
             Self::Farewell {
                 sender: ProcessId { world, rank },
                 count,
@@ -172,6 +182,10 @@ impl Control {
             RECALL_ANSWER => Self::RecallAnswer {
                 send,
                 dropped: first != 0,
+            },
+            SWAMPED => Self::Swamped {
+                sender,
+                is_swamped: first != 0,
             },
             FAREWELL => Self::Farewell {
                 sender,
@@ -227,6 +241,10 @@ mod tests {
                 ticket,
             },
             Control::RecallAnswer { send, dropped },
+            Control::Swamped {
+                sender,
+                is_swamped: true,
+            },
             Control::Farewell { sender, count: 3 },
         ] {
             let (kind, payload) = control.encode();

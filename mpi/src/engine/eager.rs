@@ -3,9 +3,10 @@
 use muster_shm::{Header, INLINE_BYTES, Packet, Ticket};
 
 use super::OperationId;
+use super::arrivals::Content;
 use super::contexts::Contexts;
 use super::operations::Operations;
-use super::receive::{Content, receive_status, unpack_fitting};
+use super::receive::{receive_status, unpack_fitting};
 
 /// A message of which only the first pieces have come. Each inbox or link has one at most.
 pub(super) enum Partial {
@@ -86,10 +87,8 @@ impl Landing<'_> {
         if packet.continues || payload.len() > INLINE_BYTES {
             return self.keep(packet, packet.ticket, payload.to_vec());
         }
-        let mut bytes = [0; INLINE_BYTES];
-        bytes[..payload.len()].copy_from_slice(payload);
-        let content = Content::Short(payload.len() as u8, bytes);
-        self.contexts.keep(packet.header, packet.ticket, content);
+        self.contexts
+            .keep_short(packet.header, packet.ticket, payload);
     }
 
     fn keep(&mut self, last: &Packet<'_>, ticket: Ticket, bytes: Vec<u8>) {

@@ -11,6 +11,7 @@
 //!
 //! No method here sleeps or runs a user's callback; `progress` does the waiting.
 
+mod arrivals;
 mod cancel;
 mod census;
 mod coded;
@@ -24,6 +25,7 @@ mod peers;
 mod receive;
 mod remote;
 mod send;
+mod shortcuts;
 mod sleepers;
 mod stream;
 mod ties;
@@ -34,6 +36,7 @@ use muster_shm::{Doorbell, Inbox};
 
 use crate::Exclusive;
 use crate::job::Job;
+pub(crate) use arrivals::Arrival;
 pub(crate) use cancel::Receipt;
 pub(crate) use census::{Census, Contact};
 pub(crate) use contexts::ContextIndex;
@@ -41,7 +44,7 @@ use contexts::Contexts;
 pub(crate) use operations::OperationId;
 use operations::Operations;
 use peers::{PeerId, Peers};
-pub(crate) use receive::{Arrival, Posted};
+pub(crate) use receive::Posted;
 pub(crate) use remote::identity;
 pub(crate) use send::Destination;
 pub use send::SendMode;
@@ -56,6 +59,7 @@ pub(crate) struct Engine {
     contexts: Contexts,
     peers: Peers,
     operations: Operations,
+    dam: arrivals::Dam,
     coders: coded::Coders,
     /// The message whose further packets come next in the inbox.
     partial: Option<eager::Partial>,
@@ -78,8 +82,8 @@ pub(crate) enum Drain {
     Lazily,
 }
 
-/// Makes the engine of this process.
-pub(crate) fn start(job: &'static Job, inbox: Inbox) {
+/// Makes the engine of this process, which is swamped by over `buffer_limit` bytes of messages.
+pub(crate) fn start(job: &'static Job, inbox: Inbox, buffer_limit: usize) {
     let engine = Engine {
         job,
         doorbell: job.doorbell(),
@@ -87,6 +91,7 @@ pub(crate) fn start(job: &'static Job, inbox: Inbox) {
         contexts: Contexts::default(),
         peers: Peers::default(),
         operations: Operations::default(),
+        dam: arrivals::Dam::new(buffer_limit),
         coders: coded::Coders::default(),
         partial: None,
         remote: remote::Remote::default(),
@@ -115,6 +120,15 @@ pub(crate) fn with<R>(action: impl FnOnce(&mut Engine) -> R) -> R {
 #[inline(always)]
 pub(crate) fn if_started<R>(action: impl FnOnce(&mut Engine) -> R) -> Option<R> {
     ENGINE.with_farewell(|engine| engine.as_mut().map(action), sleepers::leave)
+}
+
+/// Like [`with`], but gives `None` at once where that would take a lock.
+#[inline(always)]
+pub(crate) fn if_owned<R>(action: impl FnOnce(&mut Engine) -> Option<R>) -> Option<R> {
+    ENGINE.if_owned(
+        #[inline(always)]
+        |engine| action(engine.as_mut()?),
+    )
 }
 
 impl Engine {

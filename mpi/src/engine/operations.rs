@@ -133,6 +133,38 @@ impl Operations {
         self.add(State::Receive(receive))
     }
 
+    /// Like [`Self::add_receive`], unless the table would have to grow.
+    #[inline(always)]
+    pub fn add_receive_at_once(&mut self, make: impl FnOnce() -> Receive) -> Option<OperationId> {
+        let entry = self.entries.get_mut(self.free.pop()? as usize)?;
+        std::mem::forget(std::mem::replace(&mut entry.state, State::Receive(make())));
+        Some(entry.id)
+    }
+
+    /// Ends a posted receive of a predefined type with the status that `store` gives, if any.
+    #[inline(always)]
+    pub fn complete_plain_receive(
+        &mut self,
+        id: OperationId,
+        store: impl FnOnce(&mut [u8]) -> Option<Status>,
+    ) -> Option<()> {
+        let entry = self.entries.get_mut(id.index())?;
+        let State::Receive(Receive {
+            buffer,
+            phase: ReceivePhase::Posted { .. },
+        }) = &mut entry.state
+        else {
+            return None;
+        };
+        if entry.is_abandoned || buffer.datatype().code().is_none() {
+            return None;
+        }
+        let status = store(buffer.as_bytes_mut()?)?;
+        // Such a receive owns nothing.
+        std::mem::forget(std::mem::replace(&mut entry.state, State::Done(status)));
+        Some(())
+    }
+
     /// The send, unless it is over.
     pub fn send(&mut self, id: OperationId) -> Option<&mut Send> {
         match self.state(id)? {
@@ -166,6 +198,16 @@ impl Operations {
             State::Receive(receive) => Some(receive),
             _ => None,
         })
+    }
+
+    /// The room of the receives that are under way, as far as a short search finds them.
+    pub fn awaited_bytes(&self) -> usize {
+        let room = |entry: &Entry| match &entry.state {
+            State::Receive(receive) => receive.buffer.len(),
+            _ => 0,
+        };
+        let rooms = self.entries.iter().take(256).map(room);
+        rooms.fold(0, usize::saturating_add)
     }
 
     /// Ends an operation that is under way.

@@ -98,6 +98,8 @@ pub(super) struct Peer {
     /// Sends that are written, and end when the link is flushed. An eager one has a receipt.
     pub unflushed: Vec<(OperationId, Option<Receipt>)>,
     pub is_congested: bool,
+    /// What a process on another node has last said.
+    pub is_swamped: bool,
     /// Since when it has been seen not to stream what this process has accepted.
     pub silent_since: Option<Instant>,
     /// The last look found the process gone.
@@ -116,6 +118,7 @@ impl Peer {
             streams: VecDeque::new(),
             unflushed: Vec::new(),
             is_congested: false,
+            is_swamped: false,
             silent_since: None,
             seems_gone: false,
             process,
@@ -171,6 +174,11 @@ impl Peer {
             // A question that fails is asked again, until the peer is found to be gone.
             let _ = doorbell.ask(bell);
         }
+    }
+
+    /// Whether it keeps so many messages that it must only be sent what it has matched.
+    pub fn is_swamped(&self) -> bool {
+        self.is_swamped || matches!(&self.link, Link::Open(outlet) if outlet.is_swamped())
     }
 
     pub fn has_control_backlog(&self) -> bool {

@@ -2,66 +2,16 @@
 
 use muster_shm::{Header, INLINE_BYTES, Ticket};
 
-use super::contexts::Contexts;
+use super::arrivals::{Arrival, Content, Kept};
 use super::control::{Announcement, Control, EAGER, STREAM};
 use super::eager::Landing;
 use super::operations::{Receive, ReceivePhase};
 use super::{ContextIndex, Drain, Engine, OperationId};
 use crate::compression::{Compression, Declaration, Terms};
-use crate::tool::events::{self, Kind};
 use crate::{ANY_SOURCE, ANY_TAG, ContextId, Datatype, RecvBuffer, Status, error};
 
 /// The most packets that one poll takes: all that an inbox holds, but no endless flood.
 const PACKETS_PER_POLL: usize = 512;
-
-/// A message that has come before its receive.
-#[derive(Debug)]
-pub(crate) struct Arrival {
-    source: u32,
-    tag: i32,
-    pub(super) ticket: Ticket,
-    content: Content,
-}
-
-#[derive(Debug)]
-pub(super) enum Content {
-    Short(u8, [u8; INLINE_BYTES]),
-    Long(Vec<u8>),
-    Announced(Announcement),
-    Declared(Box<(Announcement, Declaration)>),
-}
-
-impl Arrival {
-    /// What a probe reports.
-    pub fn status(&self) -> Status {
-        let bytes = match &self.content {
-            Content::Short(length, _) => usize::from(*length),
-            Content::Long(bytes) => bytes.len(),
-            Content::Announced(announcement) => announcement.bytes,
-            Content::Declared(both) => both.0.bytes,
-        };
-        Status::of_message(self.source.cast_signed(), self.tag, bytes)
-    }
-}
-
-impl Contexts {
-    /// Queues a message for which no receive is waiting.
-    pub fn keep(&mut self, envelope: Header, ticket: Ticket, content: Content) {
-        let Header { source, tag, .. } = envelope;
-        let arrival = Arrival {
-            source,
-            tag,
-            ticket,
-            content,
-        };
-        events::raise_later(Kind::UnexpectedMessage, || {
-            let bytes = arrival.status().bytes as i64;
-            [envelope.context as i64, source.into(), tag.into(), bytes]
-        });
-        let context = self.find_or_add(envelope.context);
-        self[context].matcher.add_message(source, tag, arrival);
-    }
-}
 
 /// How a receive has started.
 pub(crate) enum Posted {
@@ -110,41 +60,44 @@ impl Engine {
         mut spins: u32,
     ) -> Option<Status> {
         self.stay_fair();
-        let matcher = &mut self.contexts[context].matcher;
-        if matcher.has_receives() || self.partial.is_some() || !self.congested.is_empty() {
-            return None;
+        if self.contexts[context].matcher.has_messages() {
+            // SAFETY: `buffer` rests during the call.
+            match self.receive_kept(context, unsafe { buffer.alias() }, source, tag) {
+                Kept::Received(status) => return Some(status),
+                Kept::Announced => return None,
+                Kept::Nothing => {}
+            }
         }
-        if matcher.has_message(source, tag) {
+        let has_receives = self.contexts[context].matcher.has_receives();
+        if has_receives || self.partial.is_some() || !self.congested.is_empty() {
             return None;
         }
         if self.remote.is_started() {
             spins = if self.remote.is_busy { 0 } else { spins / 16 };
         }
-        let packet = loop {
-            if let Some(packet) = self.inbox.peek() {
-                break packet;
-            }
+        while !self.inbox.has_packet() {
             spins = spins.checked_sub(1)?;
             std::hint::spin_loop();
-        };
-        let header = packet.header;
-        let is_wanted = header.kind == EAGER
-            && !packet.continues
-            && header.context == context_id.to_bits()
-            && (header.source.cast_signed() == source || source == ANY_SOURCE)
-            && (header.tag == tag || tag == ANY_TAG);
-        if !is_wanted {
-            return None;
         }
-        unpack_fitting(buffer, 0, packet.payload);
-        let status = receive_status(
-            header.source,
-            header.tag,
-            packet.payload.len(),
-            buffer.len(),
-        );
-        self.inbox.pop(self.doorbell);
-        Some(status)
+        let (header, length) = self.inbox.pop_if(
+            self.doorbell,
+            #[inline(always)]
+            |packet| {
+                let header = packet.header;
+                let is_wanted = header.kind == EAGER
+                    && !packet.continues
+                    && header.context == context_id.to_bits()
+                    && (header.source.cast_signed() == source || source == ANY_SOURCE)
+                    && (header.tag == tag || tag == ANY_TAG);
+                if !is_wanted {
+                    return None;
+                }
+                unpack_fitting(buffer, 0, packet.payload);
+                Some((header, packet.payload.len()))
+            },
+        )?;
+        let Header { source, tag, .. } = header;
+        Some(receive_status(source, tag, length, buffer.len()))
     }
 
     /// Posts a receive, unless its message is here already.
@@ -195,20 +148,12 @@ impl Engine {
         arrival: Arrival,
         terms: impl FnOnce(&Self, &Datatype) -> Option<Terms>,
     ) -> Posted {
-        let Arrival { source, tag, .. } = arrival;
-        let bytes = match &arrival.content {
-            Content::Short(length, bytes) => &bytes[..usize::from(*length)],
-            Content::Long(bytes) => bytes,
-            Content::Announced(announcement) => {
-                let offer = (*announcement, Declaration::PLAIN);
-                return self.receive_announced(buffer, (source, tag), offer, terms);
-            }
-            Content::Declared(offer) => {
-                return self.receive_announced(buffer, (source, tag), **offer, terms);
-            }
+        let offer = match &arrival.content {
+            Content::Announced(announcement) => (*announcement, Declaration::PLAIN),
+            Content::Declared(offer) => **offer,
+            _ => return Posted::Done(arrival.store_in(&mut buffer).expect("the data is here")),
         };
-        unpack_fitting(&mut buffer, 0, bytes);
-        Posted::Done(receive_status(source, tag, bytes.len(), buffer.len()))
+        self.receive_announced(buffer, (arrival.source, arrival.tag), offer, terms)
     }
 
     #[inline(never)]
@@ -225,33 +170,10 @@ impl Engine {
         Posted::Pending(id)
     }
 
-    /// Like [`Self::take_arrival`], for a receive that may come when the context is gone.
-    pub fn reserve_arrival(
-        &mut self,
-        context: ContextIndex,
-        source: i32,
-        tag: i32,
-    ) -> Option<(Arrival, Compression)> {
-        let arrival = self.take_arrival(context, source, tag)?;
-        Some((arrival, self.contexts.compression(context)))
-    }
-
-    pub fn peek_arrival(&mut self, context: ContextIndex, source: i32, tag: i32) -> Option<Status> {
-        let arrival = self.contexts[context].matcher.peek_message(source, tag);
-        arrival.map(Arrival::status)
-    }
-
-    pub fn take_arrival(
-        &mut self,
-        context: ContextIndex,
-        source: i32,
-        tag: i32,
-    ) -> Option<Arrival> {
-        self.contexts[context].matcher.take_message(source, tag)
-    }
-
     #[inline(never)]
     pub(super) fn drain_inbox(&mut self, drain: Drain) {
+        // Until something has come that a wait could be for, there is no reason to stop.
+        let mut has_news = self.land_short_messages(PACKETS_PER_POLL);
         for count in 0..PACKETS_PER_POLL {
             let Some(packet) = self.inbox.peek() else {
                 return;
@@ -265,10 +187,14 @@ impl Engine {
                         partial: &mut self.partial,
                     };
                     if !landing.take_if_wanted(&packet) {
-                        if drain == Drain::Lazily && count > 0 {
+                        let is_long = packet.payload.len() > INLINE_BYTES;
+                        if drain == Drain::Lazily && (has_news || is_long && count > 0) {
                             return;
                         }
                         landing.set_aside(&packet);
+                        self.inbox.pop(self.doorbell);
+                        self.mind_the_limit(None);
+                        continue;
                     }
                 }
                 STREAM => {
@@ -279,6 +205,7 @@ impl Engine {
                 kind => self.obey(header, ticket, Control::decode(kind, packet.payload)),
             }
             self.inbox.pop(self.doorbell);
+            has_news = true;
         }
     }
 
@@ -317,6 +244,10 @@ impl Engine {
             } => self.answer_recall(envelope, ticket, sender, send),
             Control::RecallAnswer { send, dropped } => self.end_recall(send, dropped),
             Control::Farewell { sender, count } => self.ties.note_farewell(sender, count),
+            Control::Swamped { sender, is_swamped } => {
+                let peer = self.peers.find_or_connect(self.job, sender);
+                self.peers[peer].is_swamped = is_swamped;
+            }
         }
     }
 }

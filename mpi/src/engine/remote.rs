@@ -57,6 +57,13 @@ impl Remote {
         }))
     }
 
+    /// Who is at the other end. `None` while the transport is delivering.
+    pub fn process_at(&self, link: LinkId) -> Option<ProcessId> {
+        let Identity { world, rank } = self.transport.as_ref()?.peer_at(link);
+        let world = WorldId(world);
+        Some(ProcessId { world, rank })
+    }
+
     /// The most bytes of `buffer` to give to one `write`.
     pub fn max_payload(&self, buffer: &SendBuffer<'_>) -> usize {
         match (&self.transport, buffer.contiguous()) {
@@ -161,6 +168,7 @@ impl Engine {
         };
         let advanced = action(&mut *transport, self);
         self.remote.transport = Some(transport);
+        self.hold_flooders_back();
         self.remote.is_busy |= advanced;
         self.sleepers.count_delivery(advanced);
         if advanced && !self.congested.is_empty() {
@@ -223,6 +231,7 @@ impl Sink for Engine {
                 let mut landing = self.landing(link);
                 if !landing.take_if_wanted(&packet) {
                     landing.set_aside(&packet);
+                    self.mind_the_limit(Some(link));
                 }
             }
             STREAM => {

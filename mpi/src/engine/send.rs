@@ -35,7 +35,7 @@ pub(crate) struct Destination<'a> {
 
 impl Destination<'_> {
     #[inline]
-    fn envelope(&self) -> Header {
+    pub(super) fn envelope(&self) -> Header {
         Header {
             kind: EAGER,
             context: self.context_id,
@@ -80,7 +80,7 @@ impl Engine {
         let Link::Open(outlet) = &peer.link else {
             return None;
         };
-        if !is_eager(buffer, mode) || !peer.backlog.is_empty() {
+        if !is_eager(buffer, mode) || !peer.backlog.is_empty() || outlet.is_swamped() {
             return None;
         }
         let (envelope, length) = (to.envelope(), buffer.len());
@@ -92,6 +92,8 @@ impl Engine {
                 #[inline(always)]
                 |_, piece| buffer.pack(0, piece),
             )
+        } else if let Some(bytes) = buffer.as_bytes() {
+            outlet.write_in_turn((&self.inbox, self.doorbell), envelope, bytes)
         } else {
             write_to_inbox(outlet, self.doorbell, envelope, &buffer.clone(), 0..length)
         }?;
@@ -107,6 +109,8 @@ impl Engine {
         buffer: SendBuffer<'static>,
         mode: SendMode,
     ) -> OperationId {
+        // A rank that only sends must still hear that a peer is swamped.
+        self.stay_fair();
         if buffer.len() > LONGEST_UNCOMPRESSED
             && let Some(terms) =
                 Terms::of_program(self.contexts.compression(to.context), buffer.datatype())
@@ -214,6 +218,8 @@ impl Engine {
 
     /// Deals with the front of the backlog, or returns `None` if it has to stay.
     fn write_oldest(&mut self, peer: PeerId) -> Option<()> {
+        // A process that sends to itself could wait for ever.
+        let may_push = !self.peers[peer].is_swamped() || self.peers[peer].process == self.job.me();
         let (link, means) = (&self.peers[peer].link, (self.doorbell, &mut self.remote));
         let id = match self.peers[peer].backlog.front()? {
             Outgoing::Control(..) if matches!(link, Link::Broken(_)) => return Some(()),
@@ -230,7 +236,7 @@ impl Engine {
             (Link::Broken(error), _) => self
                 .operations
                 .complete(id, Status::of_failure(error.clone())),
-            (_, SendPhase::Queued(mode)) if is_eager(&send.buffer, mode) => {
+            (_, SendPhase::Queued(mode)) if may_push && is_eager(&send.buffer, mode) => {
                 let ticket =
                     link.write(means, send.envelope, &send.buffer, 0..send.buffer.len())?;
                 let receipt = Receipt::new(peer, send.envelope, ticket);

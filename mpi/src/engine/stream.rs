@@ -15,6 +15,7 @@ use super::receive::receive_status;
 use super::{Drain, Engine, OperationId, PeerId};
 use crate::Status;
 use crate::compression::{Declaration, Decoder, Terms};
+use crate::job::outgrows_cache;
 use crate::tool::events::{self, Kind};
 
 /// How long a sender must stay silent before it counts as away. Fetching is the slower way, so it
@@ -32,6 +33,9 @@ const FETCHES_PER_TURN: usize = 16;
 /// A sender streams this many bursts, a quarter of an inbox, before it looks at its own inbox.
 const BURSTS_PER_POLL: usize = 4;
 
+/// For a shorter message it is not worth adding up the receives that are under way.
+const SHORTEST_COLD: usize = 256 << 10;
+
 /// The receiver's side of an accepted message.
 pub(super) struct Inflow {
     pub status: Status,
@@ -41,6 +45,8 @@ pub(super) struct Inflow {
     pub front: usize,
     /// Everything from this offset on has been fetched.
     back: usize,
+    /// Whether the data would leave the cache before the program can read it.
+    is_cold: bool,
     /// If the stream consists of frames.
     pub decoder: Option<Box<Decoder>>,
 }
@@ -63,7 +69,7 @@ impl Operations {
             return 0;
         };
         let Some(decoder) = &mut inflow.decoder else {
-            receive.buffer.unpack(inflow.front, bytes);
+            receive.buffer.store(inflow.front, bytes, inflow.is_cold);
             return bytes.len();
         };
         match decoder.take(bytes, continues, &mut receive.buffer) {
@@ -114,6 +120,7 @@ impl Engine {
             }
         }
         let as_frames = decoder.is_some();
+        let is_cold = bytes >= SHORTEST_COLD && outgrows_cache(self.operations.awaited_bytes());
         if let Link::Broken(error) = &self.peers[peer].link {
             self.operations
                 .complete(id, Status::of_failure(error.clone()));
@@ -126,6 +133,7 @@ impl Engine {
                 announcement,
                 front: 0,
                 back: bytes,
+                is_cold,
                 decoder,
             }));
             if announcement.address != 0 {

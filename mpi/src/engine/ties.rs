@@ -205,7 +205,7 @@ impl Engine {
     /// Frees what this process keeps for the worlds that no group, tie or operation needs.
     pub fn forget_worlds(&mut self) {
         let mut busy: Vec<PeerId> = self.operations.sends().map(|(_, send)| send.peer).collect();
-        busy.extend(&self.congested);
+        busy.extend(self.congested.iter().chain(&self.dam.told));
         for receive in self.operations.receives() {
             match &receive.phase {
                 ReceivePhase::Accepted(inflow) => busy.push(inflow.peer),

@@ -48,11 +48,15 @@ impl Estimate {
 
 /// `launcher` is the process that started the ranks.
 pub(super) fn assess(ranks: usize, launcher: Option<u32>) -> Crowding {
-    // A rank that is bound sees only its own CPUs; its launcher still sees the job's.
-    let launchers = launcher.map_or(0, |pid| allowed_cpus(pid as libc::pid_t));
-    let cpus = allowed_cpus(0).max(launchers).max(1);
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    classify(ranks, cpus, quota(&groups, Path::new("/sys/fs/cgroup")))
+    let quota = quota(&groups, Path::new("/sys/fs/cgroup"));
+    classify(ranks, cpus(launcher), quota)
+}
+
+/// A rank that is bound sees only its own CPUs; its launcher still sees the job's.
+pub(super) fn cpus(launcher: Option<u32>) -> usize {
+    let launchers = launcher.map_or(0, |pid| allowed_cpus(pid as libc::pid_t));
+    allowed_cpus(0).max(launchers).max(1)
 }
 
 fn classify(ranks: usize, cpus: usize, quota: Option<f64>) -> Crowding {

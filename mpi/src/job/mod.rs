@@ -2,6 +2,7 @@
 
 mod abort;
 mod adoption;
+mod cache;
 mod card;
 mod crowding;
 mod directory;
@@ -17,6 +18,7 @@ use muster_shm::{Address, Bell, Crowding, Doorbell};
 use crate::{ContextId, Error, ProcessId, Result, WorldId, acquaintances, error};
 pub use abort::abort;
 pub(crate) use abort::flush_output;
+pub(crate) use cache::outgrows_cache;
 pub(crate) use crowding::affinity;
 pub(crate) use directory::Records;
 pub(crate) use launcher::Launcher;
@@ -220,6 +222,12 @@ pub fn processor_name() -> String {
 /// Whether the ranks of this machine cannot all run at once.
 pub(crate) fn is_oversubscribed() -> bool {
     Job::current().is_some_and(|job| job.crowding() != Crowding::Roomy)
+}
+
+/// Whether so many ranks share this machine's CPUs freely, and with no other rank.
+pub(crate) fn has_cpus_to_share(ranks: usize) -> bool {
+    let is_so = |job: &Job| job.crowding() == Crowding::Shared && job.ranks_on_machine() == ranks;
+    Job::current().is_some_and(is_so)
 }
 
 /// Wakes the rank that has published `bell`.

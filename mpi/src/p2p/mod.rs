@@ -3,6 +3,7 @@
 mod buffered;
 mod exchange;
 mod probe;
+mod shortcuts;
 mod transfer;
 
 use std::sync::Arc;

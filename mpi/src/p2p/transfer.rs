@@ -30,21 +30,20 @@ impl Channel {
         dest: usize,
         tag: i32,
     ) -> Transfer<'a> {
-        // SAFETY: the transfer borrows the memory, and outlives the send.
-        let buffer = unsafe { buffer.alias() };
-        self.post_send(buffer, dest, tag, SendMode::Standard, Transfer::new)
+        self.start_send_in(SendMode::Standard, buffer, dest, tag)
     }
 
-    /// Like [`start_send`](Self::start_send), but it ends only when a receive has matched it.
-    pub(crate) fn start_synchronous_send<'a>(
+    /// Like [`start_send`](Self::start_send), in any mode.
+    pub(crate) fn start_send_in<'a>(
         &self,
+        mode: SendMode,
         buffer: SendBuffer<'a>,
         dest: usize,
         tag: i32,
     ) -> Transfer<'a> {
         // SAFETY: the transfer borrows the memory, and outlives the send.
         let buffer = unsafe { buffer.alias() };
-        self.post_send(buffer, dest, tag, SendMode::Synchronous, Transfer::new)
+        self.post_send(buffer, dest, tag, mode, Transfer::new)
     }
 
     /// Starts a receive from a rank that is known to be valid.

@@ -1,8 +1,8 @@
 //! Control variables: one for each entry of the table of settings.
 
 use muster_settings::{
-    COMPRESS, COMPRESS_ON_NODE, CONNECT_TIMEOUT, INITIAL_ERRHANDLER, INTERFACE, NETWORK,
-    NETWORK_TIMEOUT, NODE_AWARE, SETTINGS, Setting,
+    BUFFER_LIMIT, COMPRESS, COMPRESS_ON_NODE, CONNECT_TIMEOUT, INITIAL_ERRHANDLER, INTERFACE,
+    NETWORK, NETWORK_TIMEOUT, NODE_AWARE, SETTINGS, Setting,
 };
 
 use crate::job::Job;
@@ -39,6 +39,7 @@ const WRITABLE: &[Writable] = &[
     (&INTERFACE, Scope::Local, has_network),
     (&NETWORK_TIMEOUT, Scope::Local, has_network),
     (&CONNECT_TIMEOUT, Scope::Local, || false),
+    (&BUFFER_LIMIT, Scope::Local, has_started),
     (&COMPRESS, Scope::AllEqual, compression::has_read_settings),
     (
         &COMPRESS_ON_NODE,

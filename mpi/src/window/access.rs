@@ -5,15 +5,20 @@
 
 use std::ops::Range;
 use std::ptr;
+use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::atomic::Ordering::Relaxed;
 
-use muster_shm::copy;
+use muster_shm::{copy, copy_past_cache};
 
 use super::remote;
 use super::route::Route;
 use super::update::{Action, Comparand, Operands, Update};
 use super::{Flavour, Peer, Window};
+use crate::job::outgrows_cache;
 use crate::{Datatype, Op, RecvBuffer, Request, Result, SendBuffer, Status, error};
+
+/// Shorter puts always go through the cache.
+const LONG_PUT: usize = 16 << 10;
 
 /// Where an operation goes.
 #[derive(Clone, Debug)]
@@ -36,10 +41,34 @@ impl Window {
             && let Some(place) = self.plain_place(&target, from.len())
         {
             // SAFETY: the buffer is readable, and the place is as many bytes of the window.
-            unsafe { copy(start, place, from.len()) };
+            unsafe {
+                match from.len() {
+                    len @ ..LONG_PUT => copy(start, place, len),
+                    len => self.put_long(start, place, len),
+                }
+            }
             return Ok(());
         }
         self.put_slowly(&from.clone(), &target.clone())
+    }
+
+    /// Once the puts since the last synchronisation have half filled this rank's cache with their
+    /// two sides, more would only push those out.
+    ///
+    /// # Safety
+    /// As for [`copy`].
+    #[inline(never)]
+    unsafe fn put_long(&self, from: *const u8, into: *mut u8, len: usize) {
+        let total = self.0.long_put_bytes.fetch_add(len, Relaxed) + len;
+        let is_apart = from.addr().abs_diff(into.addr()) >= len;
+        // SAFETY: both are valid for `len` bytes, and become slices only if they do not overlap.
+        unsafe {
+            if is_apart && outgrows_cache(total.saturating_mul(4)) {
+                copy_past_cache(from_raw_parts(from, len), from_raw_parts_mut(into, len));
+            } else {
+                copy(from, into, len);
+            }
+        }
     }
 
     /// `MPI_Get`.

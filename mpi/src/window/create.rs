@@ -121,6 +121,7 @@ impl Window {
             }),
             peers,
             is_open_to_all: false.into(),
+            long_put_bytes: 0.into(),
             effort: 0.into(),
             effort_per_call: if uses_letters { sync::SLOW_CALL } else { 1 },
             uses_letters,

@@ -74,6 +74,8 @@ struct State {
     peers: Box<[Peer]>,
     /// Whether a fence or `lock_all` has opened an epoch to every rank.
     is_open_to_all: AtomicBool,
+    /// Since the last synchronisation.
+    long_put_bytes: std::sync::atomic::AtomicUsize,
     /// Counts the calls that a program may spin on, between two polls.
     effort: AtomicU32,
     effort_per_call: u32,

@@ -269,6 +269,10 @@ impl Transport for Ofi {
         self.links.all[id.0 as usize].route.as_ref().map(|_| id)
     }
 
+    fn peer_at(&self, link: LinkId) -> Identity {
+        self.links.all[link.0 as usize].peer
+    }
+
     fn connect(&mut self, peer: Identity, address: Address<'_>) -> io::Result<LinkId> {
         let listing = Listing::decode(address)
             .ok_or_else(|| io::Error::other("its address is not one of the ofi network"))?;

@@ -243,6 +243,10 @@ impl Transport for Tcp {
         (!matches!(self.links[link.0 as usize].state, State::Opening(None))).then_some(link)
     }
 
+    fn peer_at(&self, link: LinkId) -> Identity {
+        self.links[link.0 as usize].peer
+    }
+
     fn connect(&mut self, peer: Identity, address: Address<'_>) -> io::Result<LinkId> {
         let listing = Listing::decode(address)
             .ok_or_else(|| io::Error::other("its address is not one of the tcp network"))?;

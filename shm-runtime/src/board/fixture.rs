@@ -47,6 +47,10 @@ impl Waiter for Sleepy {
         }
     }
 
+    fn is_alone(&self) -> bool {
+        self.rank.is_multiple_of(2)
+    }
+
     fn ring(&self, bell: Bell) {
         let (rung, bell) = &self.bells[bell.to_bits() as usize - 1];
         *rung.lock().unwrap() = true;

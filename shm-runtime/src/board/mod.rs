@@ -17,9 +17,12 @@ mod layout;
 mod model;
 mod reduce;
 mod rounds;
+mod shuttles;
 #[cfg(all(test, not(loom)))]
 mod tests;
 mod transfer;
+#[cfg(not(loom))]
+mod turns;
 
 use std::ops::Range;
 
@@ -67,6 +70,19 @@ impl Shape {
             layout::STAGE_LEN / 2
         }
     }
+
+    /// The same where `len` bytes flow one way. With a CPU each, the readers take one piece while
+    /// the next is posted. Shorter ones would spend more on stamps than they gain.
+    #[inline]
+    fn one_way_piece_len(self, len: usize) -> usize {
+        const SHORTEST: usize = 16 << 10;
+        let longest = self.piece_len();
+        if self.crowded {
+            return longest;
+        }
+        let eighth = (len / 8).next_multiple_of(SHORTEST);
+        eighth.max(SHORTEST).min(longest)
+    }
 }
 
 /// How a rank waits for others, and wakes them.
@@ -74,6 +90,9 @@ pub trait Waiter: Send {
     /// Returns once `ready` does so with `true`. Before each sleep it must give its bell to
     /// `before_sleep`, issue a sequentially consistent fence and ask `ready` again.
     fn wait(&self, ready: &mut dyn FnMut() -> bool, before_sleep: &mut dyn FnMut(Bell));
+
+    /// Whether the board's ranks have their CPUs to themselves.
+    fn is_alone(&self) -> bool;
 
     /// Ends the sleep that the bell's owner is in, or else its next one.
     fn ring(&self, bell: Bell);

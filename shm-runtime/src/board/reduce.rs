@@ -2,6 +2,7 @@
 //!
 //! Short data is reduced whole by everyone who needs it, in one round. Long data takes two rounds
 //! for each piece: every rank reduces one slice straight from the others' posts, and posts that.
+//! Two ranks would move as much that way, and so reduce data of any length whole.
 
 use std::ops::Range;
 
@@ -23,6 +24,10 @@ pub trait Reduction {
     }
     /// Stores a part of the result. That part of the operand is not read again.
     fn write(&mut self, offset: usize, from: &[u8]);
+    /// Stores a part of the result of two ranks straight from the `other` one's operand, if it can.
+    fn join(&mut self, _offset: usize, _other: &[u8], _is_other_left: bool) -> bool {
+        false
+    }
     /// Sets `result` to `left` OP `right`. Without `right`, it holds the right operand itself.
     fn combine(&self, left: &[u8], right: Option<&[u8]>, result: &mut [u8]);
 }
@@ -38,6 +43,9 @@ impl Board {
     /// Reduces `len` bytes of every rank, for every rank.
     #[inline]
     pub fn allreduce(&mut self, len: usize, data: &mut impl Reduction) -> Result<(), Mismatch> {
+        if self.shape.ranks == 2 {
+            return self.reduce_at(None, len, data);
+        }
         self.reduce_together(len, true, data)
     }
 
@@ -71,7 +79,7 @@ impl Board {
         data: &mut impl Reduction,
     ) -> Result<(), Mismatch> {
         if self.shape.ranks == 2 || len <= NOTE_LEN || self.is_short(len * self.shape.ranks) {
-            self.reduce_at(root, len, data)
+            self.reduce_at(Some(root), len, data)
         } else {
             self.reduce_together(len, self.rounds.me() == root, data)
         }
@@ -108,32 +116,46 @@ impl Board {
         Ok(())
     }
 
-    /// The root does all the arithmetic, and the others do not wait for it.
+    /// The root does all the arithmetic, and the others do not wait for it. Without a root, each does.
     fn reduce_at(
         &mut self,
-        root: usize,
+        root: Option<usize>,
         len: usize,
         data: &mut impl Reduction,
     ) -> Result<(), Mismatch> {
-        let rounds = &self.rounds;
+        let (rounds, me) = (&self.rounds, self.rounds.me());
         let (piece_len, block_len) = if len <= BLOCK_LEN {
             (len, len)
         } else {
             let whole = |len| len - len % data.element_len();
-            (whole(self.shape.piece_len() / 2), whole(BLOCK_LEN))
+            let longest = root.map_or(self.shape.piece_len(), |_| {
+                self.shape.one_way_piece_len(len)
+            });
+            (whole(longest), whole(BLOCK_LEN))
         };
         let mut agreed = true;
         for piece in pieces(len, piece_len) {
-            if rounds.me() != root || data.operand().is_none() {
-                rounds.post(len, piece.len(), |post| data.read(piece.start, post));
+            let fill = |post: &mut [u8]| data.read(piece.start, post);
+            if data.operand().is_none() {
+                rounds.post(len, piece.len(), fill);
+            } else if root != Some(me) {
+                rounds.hand_over(len, piece.len(), fill);
             }
-            if rounds.me() != root {
-                rounds.finish();
-                continue;
+            match root {
+                None => rounds.meet(len)?,
+                Some(root) if root == me => {
+                    let mut others = (0..rounds.ranks()).filter(|&rank| rank != root);
+                    agreed = agreed && others.all(|rank| rounds.await_post(rank) == len);
+                }
+                Some(_) => {
+                    rounds.finish();
+                    continue;
+                }
             }
-            let mut others = (0..rounds.ranks()).filter(|&rank| rank != root);
-            agreed = agreed && others.all(|rank| rounds.await_post(rank) == len);
-            if agreed {
+            let is_joined = agreed
+                && rounds.ranks() == 2
+                && data.join(piece.start, rounds.posted(me ^ 1, piece.len()), me == 1);
+            if agreed && !is_joined {
                 let space = work_space(&mut self.scratch, rounds, block_len);
                 for block in pieces(piece.len(), block_len) {
                     let (result, spare) = space.split_at_mut(block.len());

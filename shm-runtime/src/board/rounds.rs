@@ -8,7 +8,11 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
-use super::layout::{FAN_IN, NOTE_LEN, NOTES, Note, Payload, STAGE_LEN, Sleeper, Table};
+use super::layout::{
+    BRIEF_LEN, FAN_IN, NOTE_LEN, NOTES, Note, Payload, Room, SPARES, STAGE_LEN, STAGES, Sleeper,
+    Table,
+};
+use super::shuttles::Shuttles;
 use super::{Mismatch, Shape, Waiter};
 use crate::Bell;
 use crate::sync::fence;
@@ -25,6 +29,7 @@ pub(super) struct Rounds {
     current: Cell<u64>,
     /// All ranks are known to be done with the rounds before this one.
     horizon: Cell<u64>,
+    shuttles: Shuttles,
     waiter: Box<dyn Waiter>,
 }
 
@@ -36,6 +41,10 @@ impl Rounds {
             me,
             current: Cell::new(0),
             horizon: Cell::new(0),
+            shuttles: match shape.ranks == 2 && !shape.crowded {
+                true => Shuttles::of_rank(me),
+                false => Shuttles::default(),
+            },
             waiter,
         }
     }
@@ -53,12 +62,37 @@ impl Rounds {
     /// Posts `len` bytes of a collective whose whole length is `total`.
     #[inline(always)]
     pub(super) fn post(&self, total: usize, len: usize, fill: impl FnOnce(&mut [u8])) {
-        self.post_at(self.me, self.current.get(), total, len, fill);
+        self.post_at((self.me, Room::Stage), self.current.get(), total, len, fill);
+    }
+
+    /// Like `post`, for data that this rank will not read again.
+    #[inline(always)]
+    pub(super) fn hand_over(&self, total: usize, len: usize, fill: impl FnOnce(&mut [u8])) {
+        let shuttle = (len > BRIEF_LEN).then(|| self.shuttles.take()).flatten();
+        let room = shuttle.map_or(Room::Stage, Room::Shuttle);
+        self.post_at((self.me, room), self.current.get(), total, len, fill);
+    }
+
+    /// Like `hand_over`, in a round in which all will `meet`.
+    #[inline(always)]
+    pub(super) fn exchange(&self, total: usize, len: usize, fill: impl FnOnce(&mut [u8])) {
+        let room = match len > BRIEF_LEN {
+            true if self.shape.stages() + SPARES <= STAGES => Room::Spare,
+            true => self.shuttles.take().map_or(Room::Stage, Room::Shuttle),
+            false => Room::Stage,
+        };
+        self.post_at((self.me, room), self.current.get(), total, len, fill);
     }
 
     /// Posts for the next round, while `fill` can still read the posts of this one.
     pub(super) fn post_ahead(&self, total: usize, len: usize, fill: impl FnOnce(&mut [u8])) {
-        self.post_at(self.me, self.current.get() + 1, total, len, fill);
+        self.post_at(
+            (self.me, Room::Stage),
+            self.current.get() + 1,
+            total,
+            len,
+            fill,
+        );
     }
 
     /// Waits for the post at `seat`, and gives the total that came with it.
@@ -75,14 +109,22 @@ impl Rounds {
     #[inline(always)]
     pub(super) fn posted(&self, seat: usize, len: usize) -> &[u8] {
         let round = self.current.get();
-        // SAFETY: the post is complete, and stays until this rank is done with the round.
+        let note = self.note(seat, round);
+        // SAFETY: the post is complete, and stays until this rank is done with the round. A shuttle
+        // is read by this rank alone, and written by nobody until then.
         unsafe {
             if len <= NOTE_LEN {
-                self.note(seat, round).payload.read(0..len)
-            } else {
-                let (stage, part) = self.stage(seat, round, len);
-                stage.read(part)
+                return note.payload.read(0..len);
             }
+            if len <= BRIEF_LEN {
+                return self.brief(seat, round).read(0..len);
+            }
+            let room = Room::from_byte(note.payload.read(0..1)[0]);
+            if let Room::Shuttle(number) = room {
+                self.shuttles.note_arrival(number);
+            }
+            let (stage, part) = self.stage((seat, room), round, len);
+            stage.read(part)
         }
     }
 
@@ -126,6 +168,7 @@ impl Rounds {
     pub(super) fn finish(&self) {
         let done = self.current.get() + 1;
         self.current.set(done);
+        self.shuttles.end_round();
         // Release: pairs with the load in `await_done`.
         self.table.seat(self.me).progress.done.store(done, Release);
         self.wake(self.me);
@@ -136,21 +179,35 @@ impl Rounds {
         &self.table.seat(seat).notes[round as usize % NOTES]
     }
 
-    /// Where a post lies that is too long for its note.
     #[inline]
-    fn stage(&self, seat: usize, round: u64, len: usize) -> (&Payload<STAGE_LEN>, Range<usize>) {
+    fn brief(&self, seat: usize, round: u64) -> &Payload<BRIEF_LEN> {
+        (self.table).brief(seat, round as usize & (self.shape.stages() - 1))
+    }
+
+    /// Where a post lies that is too long for a brief.
+    #[inline]
+    fn stage(
+        &self,
+        (seat, room): (usize, Room),
+        round: u64,
+        len: usize,
+    ) -> (&Payload<STAGE_LEN>, Range<usize>) {
         let (stages, round) = (self.shape.stages(), round as usize);
-        let start = self.shape.start_in_stage(round >> stages.ilog2(), len);
-        (
-            &self.table.staging(seat)[round & (stages - 1)],
-            start..start + len,
-        )
+        let staging = self.table.staging(seat);
+        match room {
+            Room::Shuttle(number) => (self.table.shuttle(number), 0..len),
+            Room::Spare => (&staging[stages + round % SPARES], 0..len),
+            Room::Stage => {
+                let start = self.shape.start_in_stage(round >> stages.ilog2(), len);
+                (&staging[round & (stages - 1)], start..start + len)
+            }
+        }
     }
 
     #[inline(always)]
     fn post_at(
         &self,
-        seat: usize,
+        (seat, room): (usize, Room),
         round: u64,
         total: usize,
         len: usize,
@@ -158,6 +215,8 @@ impl Rounds {
     ) {
         let kept = if len <= NOTE_LEN {
             NOTES
+        } else if room == Room::Spare {
+            SPARES
         } else {
             self.shape.stages()
         } as u64;
@@ -166,12 +225,15 @@ impl Rounds {
         }
         let note = self.note(seat, round);
         // SAFETY: all ranks are done with the last round that used this space, none reads it before
-        // the stamp, and a seat has one poster in a round.
+        // the stamp, and a seat has one poster in a round. A shuttle is its holder's alone.
         fill(unsafe {
             &mut *if len <= NOTE_LEN {
                 note.payload.write(0..len)
+            } else if len <= BRIEF_LEN {
+                self.brief(seat, round).write(0..len)
             } else {
-                let (stage, part) = self.stage(seat, round, len);
+                (*note.payload.write(0..1))[0] = room.to_byte();
+                let (stage, part) = self.stage((seat, room), round, len);
                 stage.write(part)
             }
         });
@@ -213,11 +275,17 @@ impl Rounds {
                     {
                         total = DISAGREED;
                     }
-                    self.post_at(node, self.current.get(), total, len, |merged| {
-                        if total != DISAGREED {
-                            merge(children, merged);
-                        }
-                    });
+                    self.post_at(
+                        (node, Room::Stage),
+                        self.current.get(),
+                        total,
+                        len,
+                        |merged| {
+                            if total != DISAGREED {
+                                merge(children, merged);
+                            }
+                        },
+                    );
                     self.wake(node);
                     carried = Some(node);
                 }
@@ -250,6 +318,13 @@ impl Rounds {
         // A post wakes nobody by itself: without that fence, the last rank to arrive sends its line
         // and fetches the others' at the same time. It is made up for here, or by `finish`.
         self.wake(self.me);
+        #[cfg(not(loom))]
+        if self.shape.crowded {
+            let (round, is_alone) = (self.current.get(), self.waiter.is_alone());
+            if super::turns::wait(&self.table, (self.me, round), is_alone, ready) {
+                return;
+            }
+        }
         let sleeper = &self.table.sleepers()[self.me];
         let watchers = &self.table.seat(seat).progress.watchers;
         let mut watching = false;
@@ -279,7 +354,7 @@ impl Rounds {
     #[cold]
     fn ring_watchers(&self, seat: usize) {
         let wanted = seat as u64 + 1;
-        for Sleeper { bell, watching } in self.table.sleepers() {
+        for Sleeper { bell, watching, .. } in self.table.sleepers() {
             // A ring is a system call, so the sleeper is taken off the list until it sleeps again.
             let claim = || watching.compare_exchange(wanted, 0, Acquire, Relaxed);
             if watching.load(Relaxed) == wanted && claim().is_ok() {

@@ -28,7 +28,7 @@ fn cases() -> impl Iterator<Item = (Shape, usize)> {
         (67, 5_016),
     ];
     sizes.into_iter().flat_map(|(ranks, longest)| {
-        let lengths = [0, 24, 96, 120, 2_400, longest];
+        let lengths = [0, 24, 96, 120, 504, 528, 2_400, longest];
         lengths.map(|len| {
             let crowded = ranks == 3 || ranks == 11;
             (Shape { ranks, crowded }, len)

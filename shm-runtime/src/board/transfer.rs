@@ -7,9 +7,6 @@ use std::ops::Range;
 
 use super::{Board, Mismatch, pieces};
 
-/// A broadcast in smaller pieces would spend more on stamps than it gains from overlap.
-const SHORTEST_BROADCAST_PIECE: usize = 16 << 10;
-
 impl Board {
     /// Returns once all ranks have called it.
     #[inline]
@@ -23,9 +20,9 @@ impl Board {
     /// The root's side of a broadcast. It waits only when it is several rounds ahead.
     #[inline]
     pub fn broadcast(&mut self, len: usize, mut read: impl FnMut(usize, &mut [u8])) {
-        for piece in self.broadcast_pieces(len) {
+        for piece in pieces(len, self.shape.one_way_piece_len(len)) {
             let fill = |post: &mut [u8]| read(piece.start, post);
-            self.rounds.post(len, piece.len(), fill);
+            self.rounds.hand_over(len, piece.len(), fill);
             self.rounds.finish();
         }
     }
@@ -39,7 +36,7 @@ impl Board {
         mut write: impl FnMut(usize, &[u8]),
     ) -> Result<(), Mismatch> {
         let total = self.rounds.await_post(root);
-        for piece in self.broadcast_pieces(total) {
+        for piece in pieces(total, self.shape.one_way_piece_len(total)) {
             self.rounds.await_post(root);
             if total == len {
                 write(piece.start, self.rounds.posted(root, piece.len()));
@@ -47,19 +44,6 @@ impl Board {
             self.rounds.finish();
         }
         if total == len { Ok(()) } else { Err(Mismatch) }
-    }
-
-    /// With a CPU each, the readers copy one piece out while the root copies the next in.
-    #[inline]
-    fn broadcast_pieces(&self, len: usize) -> impl Iterator<Item = Range<usize>> + use<> {
-        let longest = self.shape.piece_len();
-        let piece_len = if self.shape.crowded {
-            longest
-        } else {
-            let eighth = (len / 8).next_multiple_of(SHORTEST_BROADCAST_PIECE);
-            eighth.max(SHORTEST_BROADCAST_PIECE).min(longest)
-        };
-        pieces(len, piece_len)
     }
 
     /// Gives `write` the `len` bytes of each other rank, with that rank.
@@ -72,7 +56,7 @@ impl Board {
     ) -> Result<(), Mismatch> {
         let rounds = &self.rounds;
         for piece in pieces(len, self.shape.piece_len()) {
-            rounds.post(len, piece.len(), |post| read(piece.start, post));
+            rounds.exchange(len, piece.len(), |post| read(piece.start, post));
             rounds.meet(len)?;
             // Each starts elsewhere, so that no seat serves all readers at once.
             for rank in (rounds.me() + 1..rounds.ranks()).chain(0..rounds.me()) {
@@ -98,7 +82,7 @@ impl Board {
         let (me, ranks) = (rounds.me(), rounds.ranks());
         let wrap = |rank| if rank < ranks { rank } else { rank - ranks };
         for piece in pieces(len * (ranks - 1), self.shape.piece_len()) {
-            rounds.post(len, piece.len(), |post| {
+            rounds.exchange(len, piece.len(), |post| {
                 for (distance, offset, part) in blocks_in(piece.clone(), len) {
                     read(wrap(me + distance), offset, &mut post[part]);
                 }

@@ -1,16 +1,18 @@
 //! One inbox per rank, which all its peers write. Memory grows with ranks, not their square.
 //!
 //! ```text
-//! segment   | owner | tail | head | freed | waiters | 512 slots | 1 MiB of payload + overhang |
+//! segment   | owner | tail | head | freed | waiters | 512 slots | 1 MiB of payload | shuttles |
 //! slot      | stamp 4 | length 2 | kind 2 | context 8 | source 4 | tag 4 | payload 40 |
 //! ```
 //!
 //! A packet of up to 40 bytes is one cache line. A longer payload lies in the byte ring, where
-//! it may run into the overhang instead of wrapping. A sender keeps nothing of a packet, so a
+//! it may run past the end instead of wrapping, or else in one of the `shuttles`.
+//! A sender keeps nothing of a packet, so a
 //! receiver that stalls holds up only the traffic addressed to it.
 
 mod outlet;
 mod ring;
+mod shuttles;
 
 use std::cell::UnsafeCell;
 use std::io;
@@ -21,6 +23,7 @@ use crate::segment::{Address, Segment};
 use crate::sync::{AtomicU64, Ordering};
 pub use outlet::Outlet;
 use ring::{LINE, Position, Ring};
+use shuttles::{Berths, Harbour, Waybill};
 
 /// The longest payload that shares a cache line with its header.
 pub const INLINE_BYTES: usize = 40;
@@ -28,6 +31,8 @@ pub const INLINE_BYTES: usize = 40;
 /// The most that one [`Outlet::write`] takes.
 pub const MAX_BURST_BYTES: usize = 64 << 10;
 
+/// A burst is cut into packets of this size, so that the receiver copies one out while the
+/// sender copies the next one in.
 const MAX_PACKET_BYTES: usize = 16 << 10;
 const SLOTS: usize = 512;
 /// More than an L2 cache keeps, so that a sender need not take each line back from the receiver.
@@ -66,12 +71,16 @@ pub struct Packet<'a> {
 struct Body {
     length: u16,
     kind: u8,
-    continues: u8,
+    flags: u8,
     context: u64,
     source: u32,
     tag: i32,
     inline: [u8; INLINE_BYTES],
 }
+
+const CONTINUES: u8 = 1;
+/// Only a packet that is too long to be inline has it.
+const IN_SHUTTLE: u8 = 2;
 
 /// Lets a peer prove that a pid is the owner's, by finding `nonce` at `nonce_address` there.
 #[repr(C)]
@@ -88,6 +97,7 @@ struct Layout {
     owner: Owner,
     ring: Ring<UnsafeCell<Body>, SLOTS, RING_BYTES>,
     payloads: Payloads,
+    harbour: Harbour,
 }
 
 #[cfg(not(loom))]
@@ -151,13 +161,18 @@ impl Lookout {
 pub struct Inbox {
     segment: Segment,
     head: Position,
+    berths: Berths,
 }
 
 impl Inbox {
     /// Makes an empty inbox.
     pub fn new() -> io::Result<Self> {
+        let segment = Segment::create(size_of::<Layout>())?;
+        // SAFETY: it has just been made that long.
+        let harbour = unsafe { &Layout::of(&segment).harbour };
         let inbox = Self {
-            segment: Segment::create(size_of::<Layout>())?,
+            berths: Berths::new(segment.address().nonce, harbour),
+            segment,
             head: Position::default(),
         };
         let owner = &inbox.layout().owner;
@@ -190,7 +205,7 @@ impl Inbox {
     }
 
     /// The oldest packet, which stays in the inbox.
-    #[inline]
+    #[inline(always)]
     pub fn peek(&self) -> Option<Packet<'_>> {
         if !self.has_packet() {
             return None;
@@ -200,6 +215,10 @@ impl Inbox {
         // which the borrow of `self` holds off.
         let body = unsafe { &*layout.ring.slot(self.head.slot).body.get() };
         let length = usize::from(body.length).min(MAX_PACKET_BYTES);
+        let payload = match length > INLINE_BYTES && body.flags & IN_SHUTTLE != 0 {
+            true => self.berths.payload(Waybill::of(body)),
+            false => layout.payload(self.head, length),
+        };
         Some(Packet {
             header: Header {
                 kind: body.kind,
@@ -208,9 +227,9 @@ impl Inbox {
                 tag: body.tag,
             },
             ticket: self.head.slot,
-            continues: body.continues != 0,
+            continues: body.flags & CONTINUES != 0,
             // SAFETY: as above, and the length is within what `payload` allows.
-            payload: unsafe { slice::from_raw_parts(layout.payload(self.head, length), length) },
+            payload: unsafe { slice::from_raw_parts(payload, length) },
         })
     }
 
@@ -218,7 +237,31 @@ impl Inbox {
     #[inline(always)]
     pub fn pop(&mut self, doorbell: &Doorbell) {
         let Some(packet) = self.peek() else { return };
-        let next = self.head.after(1, ring_bytes(packet.payload.len()));
+        self.pop_known(packet.payload.len(), doorbell);
+    }
+
+    /// Shows `take` the oldest packet, and removes it unless the answer is `None`.
+    #[inline(always)]
+    pub fn pop_if<R>(
+        &mut self,
+        doorbell: &Doorbell,
+        take: impl FnOnce(Packet<'_>) -> Option<R>,
+    ) -> Option<R> {
+        let packet = self.peek()?;
+        let length = packet.payload.len();
+        let taken = take(packet)?;
+        self.pop_known(length, doorbell);
+        Some(taken)
+    }
+
+    #[inline(always)]
+    fn pop_known(&mut self, length: usize, doorbell: &Doorbell) {
+        // SAFETY: as in `peek`, which has just given this packet.
+        let body = unsafe { &*self.layout().ring.slot(self.head.slot).body.get() };
+        if length > INLINE_BYTES && body.flags == IN_SHUTTLE {
+            self.berths.moor(Waybill::of(body));
+        }
+        let next = self.head.after(1, ring_bytes(length));
         self.layout().ring.release(self.head, next, |bell| {
             doorbell.ring(Bell::from_bits(bell));
         });
@@ -247,6 +290,11 @@ impl Inbox {
     /// Whether all packets before `ticket` have been removed.
     pub fn has_passed(&self, ticket: Ticket) -> bool {
         self.head.slot.wrapping_sub(ticket).cast_signed() >= 0
+    }
+
+    /// Sets what senders see in [`Outlet::is_swamped`].
+    pub fn set_swamped(&self, is_swamped: bool) {
+        self.layout().ring.set_swamped(is_swamped);
     }
 
     /// Has the next sender ring the doorbell. False, and no ring comes, if a packet is on its way.

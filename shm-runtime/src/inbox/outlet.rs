@@ -2,28 +2,41 @@
 
 use std::cell::Cell;
 use std::io;
+use std::mem::ManuallyDrop;
 use std::os::fd::OwnedFd;
 use std::slice;
 
 use super::ring::Position;
+use super::shuttles::Waybill;
+use super::{Body, CONTINUES, IN_SHUTTLE, Inbox};
 use super::{Header, INLINE_BYTES, Layout, MAX_BURST_BYTES, MAX_PACKET_BYTES, Ticket, ring_bytes};
-use crate::Copier;
 use crate::doorbell::{Bell, Doorbell};
 use crate::remote_memory;
 use crate::segment::{Address, Segment};
 use crate::sync::Ordering;
+use crate::{Copier, copy, copy_short};
 
-/// A burst is cut into packets of this size, so that the receiver copies one out while the
-/// sender copies the next one in.
-const PIECE_BYTES: usize = MAX_PACKET_BYTES;
+/// A shorter burst is not worth a shuttle.
+const SHORTEST_SHUTTLED: usize = 4 << 10;
 
 /// A mapping of a peer's inbox.
 #[derive(Debug)]
 pub struct Outlet {
-    segment: Segment,
+    segment: ManuallyDrop<Segment>,
+    /// Whether a shuttle there is this process's; tried on first need. The mapping then stays.
+    has_shuttle: Cell<Option<bool>>,
     /// Whether the peer's private memory can be read; tried on first need.
     readable: Option<bool>,
     copier: Cell<Copier>,
+}
+
+impl Drop for Outlet {
+    fn drop(&mut self) {
+        if self.has_shuttle.get() != Some(true) {
+            // SAFETY: this is its last use.
+            unsafe { ManuallyDrop::drop(&mut self.segment) };
+        }
+    }
 }
 
 impl Outlet {
@@ -43,7 +56,8 @@ impl Outlet {
             return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
         }
         Ok(Self {
-            segment,
+            segment: ManuallyDrop::new(segment),
+            has_shuttle: Cell::new(None),
             readable: None,
             copier: Cell::default(),
         })
@@ -76,24 +90,112 @@ impl Outlet {
         let start = reservation.start;
         // SAFETY: the slot is reserved, and the payload fits in it.
         unsafe { self.write_packet(start, header, 0..length, false, fill) };
-        // The next reservation waits for this store. Own later slots early, so that in a stream
-        // of messages it does not wait for a cache miss each time.
-        prefetch_for_write(ring.slot(start.slot.wrapping_add(4)));
+        self.claim_slot_after(start.slot);
         if reservation.must_ring {
             doorbell.ring(self.bell());
         }
         Some(start.slot)
     }
 
+    /// Like [`Outlet::write`] for up to [`INLINE_BYTES`], with no call. It also writes nothing if
+    /// anything else is unusual, such as an owner that sleeps.
+    #[inline(always)]
+    pub fn write_at_once(&self, header: Header, bytes: &[u8]) -> Option<Ticket> {
+        if bytes.len() > INLINE_BYTES {
+            return None;
+        }
+        let slot = self.layout().ring.reserve_at_once()?;
+        // SAFETY: the slot is reserved, and the payload fits in it.
+        unsafe {
+            self.write_packet(
+                Position { slot, byte: 0 },
+                header,
+                0..bytes.len(),
+                false,
+                #[inline(always)]
+                |_, piece| copy_short(bytes, piece),
+            );
+        }
+        self.claim_slot_after(slot);
+        Some(slot)
+    }
+
+    /// A reservation waits for the stores to the last slot. With later slots owned early, a stream
+    /// of messages does not wait for a cache miss each time.
+    #[inline(always)]
+    fn claim_slot_after(&self, slot: u32) {
+        prefetch_for_write(self.layout().ring.slot(slot.wrapping_add(4)));
+    }
+
+    /// Whether the owner has [asked](super::Inbox::set_swamped) its senders to hold data back.
+    #[inline(always)]
+    pub fn is_swamped(&self) -> bool {
+        self.layout().ring.is_swamped()
+    }
+
     /// Like [`Outlet::write`], and quicker for long data that lies in one piece.
     #[inline(never)]
     pub fn write_bytes(&self, doorbell: &Doorbell, header: Header, bytes: &[u8]) -> Option<Ticket> {
         let mut copier = self.copier.get();
-        let copy =
+        let fill =
             |offset: usize, piece: &mut [u8]| copier.copy(&bytes[offset..][..piece.len()], piece);
-        let ticket = self.write(doorbell, header, bytes.len(), copy);
+        let ticket = self.write(doorbell, header, bytes.len(), fill);
         self.copier.set(copier);
         ticket
+    }
+
+    /// Like [`Outlet::write_bytes`], and quicker still in reply to a burst. `own` is the inbox of
+    /// this process, and the same in every call.
+    #[inline(never)]
+    pub fn write_in_turn(
+        &self,
+        (own, doorbell): (&Inbox, &Doorbell),
+        header: Header,
+        bytes: &[u8],
+    ) -> Option<Ticket> {
+        let Some(waybill) = self.shuttle_for(own, bytes.len()) else {
+            return self.write_bytes(doorbell, header, bytes);
+        };
+        let mut start = std::ptr::null_mut();
+        self.write_burst(doorbell, bytes.len(), |position, part, continues| {
+            if part.start == 0 {
+                start = own.berths.cast_off(waybill);
+            }
+            let mut waybill = waybill;
+            waybill.piece = (part.start / MAX_PACKET_BYTES) as u8;
+            // SAFETY: the shuttle has room for a burst, and its receiver does not read this part
+            // before the commit. The slot is reserved.
+            unsafe {
+                copy(
+                    bytes[part.clone()].as_ptr(),
+                    start.add(part.start),
+                    part.len(),
+                );
+                waybill.attach(&mut *self.body(position));
+                self.commit(
+                    position,
+                    header,
+                    part.len(),
+                    (u8::from(continues) * CONTINUES) | IN_SHUTTLE,
+                );
+            }
+        })
+    }
+
+    fn shuttle_for(&self, own: &Inbox, length: usize) -> Option<Waybill> {
+        let ends_inline = (1..=INLINE_BYTES).contains(&(length % MAX_PACKET_BYTES));
+        if length < SHORTEST_SHUTTLED || ends_inline {
+            return None;
+        }
+        let nonce = self.segment.address().nonce;
+        own.berths.held_for(nonce).or_else(|| {
+            if self.has_shuttle.get().is_some() {
+                return None;
+            }
+            let is_claimed = own.berths.claim(nonce, &self.layout().harbour);
+            self.has_shuttle.set(Some(is_claimed));
+            own.berths.held_for(nonce)
+        })
     }
 
     #[inline(never)]
@@ -104,16 +206,29 @@ impl Outlet {
         length: usize,
         mut fill: impl FnMut(usize, &mut [u8]),
     ) -> Option<Ticket> {
+        self.write_burst(doorbell, length, |position, part, continues| {
+            // SAFETY: `write_burst` has reserved the slot and the bytes.
+            unsafe { self.write_packet(position, header, part, continues, &mut fill) };
+        })
+    }
+
+    /// Reserves a burst. `write` must commit each packet, and is told whether another follows.
+    #[inline(always)]
+    fn write_burst(
+        &self,
+        doorbell: &Doorbell,
+        length: usize,
+        mut write: impl FnMut(Position, std::ops::Range<usize>, bool),
+    ) -> Option<Ticket> {
         assert!(length <= MAX_BURST_BYTES);
-        let slots = length.div_ceil(PIECE_BYTES) as u32;
-        let rest = length % PIECE_BYTES;
+        let slots = length.div_ceil(MAX_PACKET_BYTES) as u32;
+        let rest = length % MAX_PACKET_BYTES;
         let bytes = (length - rest) as u32 + ring_bytes(rest);
         let reservation = self.layout().ring.reserve(slots, bytes)?;
         let mut position = reservation.start;
-        for offset in (0..length).step_by(PIECE_BYTES) {
-            let end = length.min(offset + PIECE_BYTES);
-            // SAFETY: the pieces add up to exactly the slots and bytes reserved.
-            unsafe { self.write_packet(position, header, offset..end, end < length, &mut fill) };
+        for offset in (0..length).step_by(MAX_PACKET_BYTES) {
+            let end = length.min(offset + MAX_PACKET_BYTES);
+            write(position, offset..end, end < length);
             position = position.after(1, ring_bytes(end - offset));
         }
         if reservation.must_ring {
@@ -133,22 +248,33 @@ impl Outlet {
         continues: bool,
         mut fill: impl FnMut(usize, &mut [u8]),
     ) {
-        let layout = self.layout();
         let length = part.end - part.start;
-        // SAFETY: the reservation makes both the payload and the body this thread's alone, and
-        // the payload's slice is gone before the body is borrowed.
-        let body = unsafe {
-            let payload = slice::from_raw_parts_mut(layout.payload(position, length), length);
-            fill(part.start, payload);
-            &mut *layout.ring.slot(position.slot).body.get()
-        };
+        let payload = self.layout().payload(position, length);
+        // SAFETY: the reservation makes both the payload and the slot this thread's alone.
+        unsafe {
+            fill(part.start, slice::from_raw_parts_mut(payload, length));
+            self.commit(position, header, length, u8::from(continues) * CONTINUES);
+        }
+    }
+
+    /// # Safety
+    /// The caller has reserved the slot at `position`, and has no reference into it.
+    #[inline(always)]
+    unsafe fn commit(&self, position: Position, header: Header, length: usize, flags: u8) {
+        // SAFETY: the reservation makes the body this thread's alone.
+        let body = unsafe { &mut *self.body(position) };
         body.length = length as u16;
         body.kind = header.kind;
-        body.continues = continues.into();
+        body.flags = flags;
         body.context = header.context;
         body.source = header.source;
         body.tag = header.tag;
-        layout.ring.commit(position.slot);
+        self.layout().ring.commit(position.slot);
+    }
+
+    #[inline(always)]
+    fn body(&self, position: Position) -> *mut Body {
+        self.layout().ring.slot(position.slot).body.get()
     }
 
     fn bell(&self) -> Bell {

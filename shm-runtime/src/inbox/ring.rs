@@ -63,6 +63,8 @@ struct Producers {
     /// An old value of `freed`, so that producers rarely take the consumer's cache line. It is
     /// shared, not private, because a private copy could lag by a whole wrap of the counts.
     known_head: AtomicU64,
+    /// The consumer's wish to be sent no more than it asks for. The ring only carries it.
+    is_swamped: AtomicU32,
 }
 
 #[repr(C)]
@@ -120,7 +122,9 @@ impl<Body, const SLOTS: usize, const BYTES: u32> Ring<Body, SLOTS, BYTES> {
     /// Takes consecutive room, all or none: at most three quarters of the bytes.
     #[inline(always)]
     pub fn reserve(&self, slots: u32, bytes: u32) -> Option<Reservation> {
-        let Producers { tail, known_head } = &self.producers.0;
+        let Producers {
+            tail, known_head, ..
+        } = &self.producers.0;
         loop {
             let word = tail.load(Ordering::Relaxed);
             let start = Position::unpack(word);
@@ -141,9 +145,38 @@ impl<Body, const SLOTS: usize, const BYTES: u32> Ring<Body, SLOTS, BYTES> {
         }
     }
 
+    /// Takes one slot, if that needs no second attempt, no new look for room and no ring.
+    #[inline(always)]
+    pub fn reserve_at_once(&self) -> Option<u32> {
+        let Producers {
+            tail, known_head, ..
+        } = &self.producers.0;
+        let word = tail.load(Ordering::Relaxed);
+        let slot = Position::unpack(word).slot;
+        // Acquire: as in `reserve`.
+        let head = Position::unpack(known_head.load(Ordering::Acquire));
+        if word & ASLEEP != 0 || slot.wrapping_sub(head.slot) >= SLOTS as u32 {
+            return None;
+        }
+        let end = word.wrapping_add(Position::default().after(1, 0).pack());
+        let swap = tail.compare_exchange(word, end, Ordering::Relaxed, Ordering::Relaxed);
+        swap.is_ok().then_some(slot)
+    }
+
+    #[inline(always)]
+    pub fn is_swamped(&self) -> bool {
+        self.producers.0.is_swamped.load(Ordering::Relaxed) != 0
+    }
+
+    pub fn set_swamped(&self, is_swamped: bool) {
+        (self.producers.0.is_swamped).store(is_swamped.into(), Ordering::Relaxed);
+    }
+
     #[inline(never)]
     fn has_room(&self, slots: u32, bytes: u32) -> bool {
-        let Producers { tail, known_head } = &self.producers.0;
+        let Producers {
+            tail, known_head, ..
+        } = &self.producers.0;
         // Acquire: pairs with `release`. Reading it first keeps it from being ahead of `tail`.
         let head = self.freed.0.load(Ordering::Acquire);
         let end = Position::unpack(tail.load(Ordering::Relaxed)).after(slots, bytes);

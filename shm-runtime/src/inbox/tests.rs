@@ -114,3 +114,41 @@ fn an_inbox_can_be_handed_over_the_doorbell() {
     let expected = (header(5), b"hello".to_vec());
     assert_eq!(read_burst(&mut inbox, &owner), expected);
 }
+
+#[test]
+fn a_reply_goes_back_in_the_shuttle_that_brought_the_burst() {
+    let mut ends = [endpoint(), endpoint()];
+    let outlets = [1, 0].map(|to| Outlet::open(&ends[to].0.address()).unwrap());
+    let mut places = Vec::new();
+    for turn in 0..6 {
+        let (from, bytes) = (turn % 2, pattern(turn, 50_000));
+        let own = (&ends[from].0, &ends[from].1);
+        outlets[from].write_in_turn(own, header(0), &bytes).unwrap();
+        let (inbox, doorbell) = &mut ends[1 - from];
+        places.push(inbox.peek().unwrap().payload.as_ptr());
+        assert!(read_burst(inbox, doorbell).1 == bytes);
+    }
+    assert_eq!(places[..4], places[2..]);
+}
+
+#[test]
+fn bursts_among_more_processes_than_shuttles_arrive_whole_and_in_order() {
+    const ENDS: usize = 7;
+    let mut ends: Vec<_> = (0..ENDS).map(|_| endpoint()).collect();
+    let open = |pair: usize| Outlet::open(&ends[pair % ENDS].0.address()).unwrap();
+    let outlets: Vec<_> = (0..ENDS * ENDS).map(open).collect();
+    let mut expected = vec![std::collections::VecDeque::new(); ENDS];
+    for (step, choice) in pattern(0, 2000).chunks(2).enumerate() {
+        let pair = (usize::from(choice[0]) * (step + 3) / 5) % (ENDS * ENDS);
+        let (from, to) = (pair / ENDS, pair % ENDS);
+        let bytes = pattern(step, LENGTHS[5 + usize::from(choice[1]) % 6]);
+        let own = (&ends[from].0, &ends[from].1);
+        if (outlets[pair].write_in_turn(own, header(0), &bytes)).is_some() {
+            expected[to].push_back(bytes);
+        }
+        let (inbox, doorbell) = &mut ends[step % ENDS];
+        for bytes in expected[step % ENDS].drain(..) {
+            assert!(read_burst(inbox, doorbell).1 == bytes, "at step {step}");
+        }
+    }
+}

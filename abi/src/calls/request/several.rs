@@ -120,9 +120,16 @@ pub(crate) fn waitall(
     array_of_statuses: Statuses,
 ) -> Result<(), Failure> {
     let mut reports = Reports::new(array_of_statuses);
-    for index in 0..array_of_requests.len() {
+    while reports.count < array_of_requests.len() {
+        let index = reports.count;
         let result = wait_for::<true>(array_of_requests.at(index), reports.status(index))?;
         reports.add_result(index, result);
+        let rest = reports.count..array_of_requests.len();
+        if reports.first_failure.is_none() && rest.len() > 1 {
+            let status = move |index| OutStatus(array_of_statuses.map(|all| all.at(index)));
+            let each = rest.map(move |index| (array_of_requests.at(index), status(index)));
+            reports.count += request::finish_leading(each);
+        }
     }
     reports.into_result()
 }

@@ -46,7 +46,8 @@ impl Team {
         let (channel, tag) = &self.next_wire(Form::Blocking);
         let mut consensus = pin!(async {
             let sends = bundles.iter().map(|(to, bundle)| {
-                channel.start_synchronous_send(SendBuffer::from_bytes(bundle), *to, *tag)
+                let bundle = SendBuffer::from_bytes(bundle);
+                channel.start_send_in(crate::SendMode::Synchronous, bundle, *to, *tag)
             });
             let mut outcome = Ok(());
             for transfer in Vec::from_iter(sends) {

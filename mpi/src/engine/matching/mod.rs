@@ -4,6 +4,7 @@
 //! Receives from any source have a FIFO of their own. Entries are numbered as they come, so the
 //! oldest candidate among several FIFOs is known. Nothing here touches memory of a message.
 
+mod index;
 mod queue;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,8 @@ struct Lane<Receive, Message> {
     /// Whether the lane is in `Matcher::occupied`.
     is_listed: bool,
 }
+
+pub(super) struct NotReady;
 
 pub(super) struct Matcher<Receive, Message> {
     /// By source. A lane is made on first use.
@@ -99,6 +102,51 @@ impl<Receive, Message> Matcher<Receive, Message> {
         self.receives_from(source).push(order, tag, receive);
     }
 
+    /// Like [`Matcher::add_receive`] with the result of `make`, if no message is queued and it
+    /// takes no call.
+    #[inline(always)]
+    pub fn add_receive_at_once(
+        &mut self,
+        source: i32,
+        tag: i32,
+        make: impl FnOnce() -> Option<Receive>,
+    ) -> Option<Receive>
+    where
+        Receive: Copy,
+    {
+        let queue = match source {
+            ANY_SOURCE => &mut self.wildcards,
+            _ => &mut self.lanes.get_mut(source as usize)?.as_mut()?.receives,
+        };
+        if self.messages != 0 || !queue.is_quick_to_push() {
+            return None;
+        }
+        let receive = make()?;
+        queue.push_quickly(self.next_order + 1, tag, receive);
+        self.next_order += 1;
+        self.receives += 1;
+        Some(receive)
+    }
+
+    /// Like [`Matcher::take_receive`], if the receive is the oldest for `source`, there are no
+    /// wildcards, and `fill` does not give `None`.
+    #[inline(always)]
+    pub fn take_receive_at_once(
+        &mut self,
+        source: u32,
+        tag: i32,
+        fill: impl FnOnce(&Receive) -> Option<()>,
+    ) -> Option<()> {
+        if !self.wildcards.is_empty() {
+            return None;
+        }
+        let queue = &mut self.lane(source)?.receives;
+        fill(queue.plain_front(tag)?)?;
+        queue.take_front();
+        self.receives -= 1;
+        Some(())
+    }
+
     #[inline(always)]
     fn receives_from(&mut self, source: i32) -> &mut Queue<Receive> {
         match source {
@@ -108,14 +156,14 @@ impl<Receive, Message> Matcher<Receive, Message> {
     }
 
     /// Queues a message for which [`Matcher::take_receive`] found nothing.
-    pub fn add_message(&mut self, source: u32, tag: i32, message: Message) {
+    #[inline(always)]
+    pub fn add_message(&mut self, source: u32, tag: i32, message: Message) -> &mut Message {
         let order = self.next_order();
         self.messages += 1;
-        let lane = self.lane_or_new(source);
-        lane.messages.push(order, tag, message);
-        if !std::mem::replace(&mut lane.is_listed, true) {
+        if !std::mem::replace(&mut self.lane_or_new(source).is_listed, true) {
             self.occupied.push(source);
         }
+        self.lane_or_new(source).messages.push(order, tag, message)
     }
 
     /// Removes the oldest receive that accepts a message from `source` with `tag`.
@@ -137,12 +185,34 @@ impl<Receive, Message> Matcher<Receive, Message> {
     /// Removes the oldest message that a receive from `source` with `tag` accepts.
     #[inline]
     pub fn take_message(&mut self, source: i32, tag: i32) -> Option<Message> {
-        if self.messages == 0 {
-            return None;
+        self.take_message_if(source, tag, |_| true).ok()?
+    }
+
+    /// Like [`Matcher::take_message`], but a message that is not `is_ready` stays, as an error.
+    #[inline(always)]
+    pub fn take_message_if(
+        &mut self,
+        source: i32,
+        tag: i32,
+        is_ready: impl FnOnce(&Message) -> bool,
+    ) -> Result<Option<Message>, NotReady> {
+        let found = self.has_messages().then(|| self.find_message(source, tag));
+        let Some((source, found)) = found.flatten() else {
+            return Ok(None);
+        };
+        let queue = &mut self.lane_or_new(source).messages;
+        if !queue.get(found).is_some_and(is_ready) {
+            return Err(NotReady);
         }
-        let (source, found) = self.find_message(source, tag)?;
+        let message = queue.take(found);
+        queue.trim();
         self.messages -= 1;
-        self.lane(source)?.messages.take(found)
+        Ok(message)
+    }
+
+    #[inline]
+    pub fn has_messages(&self) -> bool {
+        self.messages != 0
     }
 
     #[inline]
@@ -156,11 +226,17 @@ impl<Receive, Message> Matcher<Receive, Message> {
         self.lane(source)?.messages.get(found)
     }
 
+    #[inline]
     fn find_message(&mut self, source: i32, tag: i32) -> Option<(u32, Found)> {
-        if source != ANY_SOURCE {
-            let source = source.cast_unsigned();
-            return Some((source, self.lane(source)?.messages.find_wanted_by(tag)?));
+        if source == ANY_SOURCE {
+            return self.find_message_of_any(tag);
         }
+        let source = source.cast_unsigned();
+        Some((source, self.lane(source)?.messages.find_wanted_by(tag)?))
+    }
+
+    #[inline(never)]
+    fn find_message_of_any(&mut self, tag: i32) -> Option<(u32, Found)> {
         let mut oldest: Option<(u32, Found)> = None;
         self.occupied.retain(|&source| {
             let Some(lane) = &mut self.lanes[source as usize] else {
@@ -185,10 +261,13 @@ impl<Receive, Message> Matcher<Receive, Message> {
     }
 
     /// Removes one particular message, if it is still unmatched.
-    pub fn withdraw_message(&mut self, source: u32, is_it: impl Fn(&Message) -> bool) -> bool {
-        let lane = self.lane(source);
-        let was_there = lane.is_some_and(|lane| lane.messages.take_where(is_it).is_some());
-        self.messages -= usize::from(was_there);
-        was_there
+    pub fn withdraw_message(
+        &mut self,
+        source: u32,
+        is_it: impl Fn(&Message) -> bool,
+    ) -> Option<Message> {
+        let message = self.lane(source)?.messages.take_where(is_it)?;
+        self.messages -= 1;
+        Some(message)
     }
 }

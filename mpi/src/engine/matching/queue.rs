@@ -1,25 +1,25 @@
 //! A FIFO that can also give up the oldest entry with a given tag.
+//!
+//! Entries stay in their places in a vector, and leave holes. Those are closed when the vector is
+//! full, which is quicker for the usual short queue than a ring.
 
-use std::collections::VecDeque;
-
-use rustc_hash::{FxBuildHasher, FxHashMap};
-
+use super::index::{Index, Span};
 use crate::ANY_TAG;
 
 /// Up to this length a search is quicker than keeping an index.
 const SCAN_LIMIT: usize = 16;
 
+/// About a MiB of messages.
+const MOST_IDLE_PLACES: usize = 16 << 10;
+
 struct Entry<T> {
     order: u64,
     tag: i32,
-    /// While there is an index: how far behind the next entry with this tag is, or 0.
+    /// While there is an index: the place of the next entry with this tag, or 0.
     next_alike: u32,
-    /// `None` is a hole. The first and the last entry never are.
+    /// `None` is a hole. The entry at the front and the last one never are.
     item: Option<T>,
 }
-
-/// The first and last entry of each tag, by place plus `Queue::removed`.
-type Index = FxHashMap<i32, (usize, usize)>;
 
 /// An entry that a search found. Valid until the queue changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,10 +30,11 @@ pub(super) struct Found {
 }
 
 pub(super) struct Queue<T> {
-    entries: VecDeque<Entry<T>>,
+    entries: Vec<Entry<T>>,
+    /// The place of the oldest entry.
+    front: usize,
+    /// How many holes come after it.
     holes: usize,
-    /// How many entries have left by the front.
-    removed: usize,
     /// Made when a long queue is first searched beyond its front.
     index: Option<Box<Index>>,
 }
@@ -41,9 +42,9 @@ pub(super) struct Queue<T> {
 impl<T> Default for Queue<T> {
     fn default() -> Self {
         Self {
-            entries: VecDeque::new(),
+            entries: Vec::new(),
+            front: 0,
             holes: 0,
-            removed: 0,
             index: None,
         }
     }
@@ -56,36 +57,111 @@ impl<T> Queue<T> {
     }
 
     #[inline(always)]
-    pub fn push(&mut self, order: u64, tag: i32, item: T) {
-        self.entries.push_back(Entry {
+    pub fn push(&mut self, order: u64, tag: i32, item: T) -> &mut T {
+        if !self.is_quick_to_push() {
+            self.prepare_for(tag);
+        }
+        self.push_quickly(order, tag, item)
+    }
+
+    /// The same, if [`Queue::is_quick_to_push`].
+    #[inline(always)]
+    pub fn push_quickly(&mut self, order: u64, tag: i32, item: T) -> &mut T {
+        let entry = Entry {
             order,
             tag,
             next_alike: 0,
-            item: Some(item),
-        });
-        if self.index.is_some() {
-            self.add_to_index(self.entries.len() - 1);
+            item: None,
+        };
+        self.entries.push_mut(entry).item.insert(item)
+    }
+
+    /// Whether there is room for one more, and no index to enter it in.
+    #[inline(always)]
+    pub fn is_quick_to_push(&self) -> bool {
+        self.index.is_none() && self.entries.len() != self.entries.capacity()
+    }
+
+    /// Makes room for one more entry, and enters it in the index.
+    #[inline(never)]
+    fn prepare_for(&mut self, tag: i32) {
+        let (length, unused) = (self.entries.len(), self.front + self.holes);
+        if length == self.entries.capacity() && unused > length / 2 {
+            self.entries.retain(|entry| entry.item.is_some());
+            (self.front, self.holes, self.index) = (0, 0, None);
+            self.entries.reserve_exact(SCAN_LIMIT);
         }
+        self.entries.reserve(1);
+        self.add_to_index(self.entries.len(), tag);
+    }
+
+    /// An index that is full is dropped, and the next search makes a larger one.
+    #[inline(always)]
+    fn add_to_index(&mut self, place: usize, tag: i32) {
+        let Some(span) = self.index.as_mut().and_then(|index| index.claim(tag)) else {
+            self.index = None;
+            return;
+        };
+        let place = u32::try_from(place).expect("no memory holds so many entries");
+        match span.first() {
+            None => span.first = place,
+            Some(_) => self.entries[span.last as usize].next_alike = place,
+        }
+        span.last = place;
     }
 
     #[inline(never)]
-    fn add_to_index(&mut self, place: usize) {
-        let number = self.removed + place;
-        self.entries[place].next_alike = 0;
-        let index = self.index.get_or_insert_default();
-        let (_, last) = index
-            .entry(self.entries[place].tag)
-            .or_insert((number, number));
-        self.entries[*last - self.removed].next_alike = (number - *last) as u32;
-        *last = number;
+    fn make_index(&mut self) {
+        // Most long queues that are searched have as many tags as entries.
+        let tags = self.entries.len() - self.front;
+        self.index = Some(Box::new(Index::for_tags(tags)));
+        for place in self.front..self.entries.len() {
+            let entry = &mut self.entries[place];
+            if entry.item.is_some() {
+                entry.next_alike = 0;
+                let tag = entry.tag;
+                self.add_to_index(place, tag);
+            }
+        }
+    }
+
+    /// The oldest entry, if it has just this tag and [`Queue::take_front`] can remove it.
+    #[inline(always)]
+    pub fn plain_front(&self, tag: i32) -> Option<&T> {
+        let front = self.entries.get(self.front)?;
+        (front.tag == tag && self.is_plain()).then_some(front.item.as_ref()?)
+    }
+
+    #[inline(always)]
+    pub fn take_front(&mut self) -> Option<T> {
+        let item = self.entries[self.front].item.take();
+        self.front += 1;
+        if self.front == self.entries.len() {
+            self.entries.clear();
+            self.front = 0;
+        }
+        item
+    }
+
+    /// Gives back the memory of a flood that is over.
+    #[inline]
+    pub fn trim(&mut self) {
+        if self.entries.is_empty() && self.entries.capacity() > MOST_IDLE_PLACES {
+            self.entries = Vec::new();
+        }
+    }
+
+    #[inline(always)]
+    fn is_plain(&self) -> bool {
+        self.holes == 0 && self.index.is_none()
     }
 
     /// The oldest entry that has `tag`; or the oldest of all, for [`ANY_TAG`].
     #[inline]
     pub fn find_wanted_by(&mut self, tag: i32) -> Option<Found> {
-        let front = self.entries.front()?;
+        let front = self.entries.get(self.front)?;
         if tag == ANY_TAG || tag == front.tag {
-            return Some(self.found(0));
+            return Some(self.found(self.front));
         }
         self.search([tag])
     }
@@ -93,9 +169,9 @@ impl<T> Queue<T> {
     /// The oldest entry that has `tag` or [`ANY_TAG`].
     #[inline(always)]
     pub fn find_wanting(&mut self, tag: i32) -> Option<Found> {
-        let front = self.entries.front()?;
+        let front = self.entries.get(self.front)?;
         if front.tag == tag || front.tag == ANY_TAG {
-            return Some(self.found(0));
+            return Some(self.found(self.front));
         }
         self.search([tag, ANY_TAG])
     }
@@ -108,27 +184,19 @@ impl<T> Queue<T> {
 
     #[inline(never)]
     fn search<const TAGS: usize>(&mut self, tags: [i32; TAGS]) -> Option<Found> {
-        if self.index.is_none() && self.entries.len() > SCAN_LIMIT {
-            // Most long queues that are searched have as many tags as entries.
-            let room = Index::with_capacity_and_hasher(self.entries.len(), FxBuildHasher);
-            self.index = Some(Box::new(room));
-            for place in 0..self.entries.len() {
-                if self.entries[place].item.is_some() {
-                    self.add_to_index(place);
-                }
-            }
+        if self.index.is_none() && self.entries.len() - self.front > SCAN_LIMIT {
+            self.make_index();
         }
-        let place = match &self.index {
-            Some(index) => {
-                let firsts = tags.iter().filter_map(|tag| Some(index.get(tag)?.0));
-                firsts.min()? - self.removed
-            }
-            None => {
-                let suits = |entry: &Entry<T>| entry.item.is_some() && tags.contains(&entry.tag);
-                self.entries.iter().position(suits)?
-            }
+        let place = match &mut self.index {
+            Some(index) => (tags.iter().filter_map(|tag| index.span(*tag).first())).min(),
+            None => self.position(|tag, _| tags.contains(&tag)),
         };
-        Some(self.found(place))
+        Some(self.found(place?))
+    }
+
+    fn position(&self, suits: impl Fn(i32, &T) -> bool) -> Option<usize> {
+        let suits = |entry: &Entry<T>| entry.item.as_ref().is_some_and(|it| suits(entry.tag, it));
+        Some(self.front + self.entries[self.front..].iter().position(suits)?)
     }
 
     pub fn get(&self, found: Found) -> Option<&T> {
@@ -138,17 +206,15 @@ impl<T> Queue<T> {
     /// Removes an entry, which must be the oldest with its tag.
     #[inline(always)]
     pub fn take(&mut self, found: Found) -> Option<T> {
-        if found.place == 0 && self.holes == 0 && self.index.is_none() {
-            self.removed += 1;
-            return self.entries.pop_front()?.item;
+        if found.place == self.front && self.is_plain() {
+            return self.take_front();
         }
         self.take_at(found.place)
     }
 
     /// Removes the oldest entry that `is_it` accepts.
     pub fn take_where(&mut self, is_it: impl Fn(&T) -> bool) -> Option<T> {
-        let suits = |entry: &Entry<T>| entry.item.as_ref().is_some_and(&is_it);
-        let place = self.entries.iter().position(suits)?;
+        let place = self.position(|_, item| is_it(item))?;
         // The index can only lose the oldest entry of a tag.
         self.index = None;
         self.take_at(place)
@@ -158,40 +224,46 @@ impl<T> Queue<T> {
     fn take_at(&mut self, place: usize) -> Option<T> {
         let entry = &mut self.entries[place];
         if let Some(index) = &mut self.index {
-            if entry.next_alike == 0 {
-                index.remove(&entry.tag);
-            } else if let Some((first, _)) = index.get_mut(&entry.tag) {
-                *first += entry.next_alike as usize;
-            }
+            index.span(entry.tag).first = match entry.next_alike {
+                0 => Span::NOWHERE,
+                next => next,
+            };
         }
         let item = entry.item.take();
         self.holes += 1;
-        self.close_holes();
+        let is_hole = |entry: &Entry<T>| entry.item.is_none();
+        while self.entries.get(self.front).is_some_and(is_hole) {
+            (self.front, self.holes) = (self.front + 1, self.holes - 1);
+        }
+        if self.front == self.entries.len() {
+            self.entries.clear();
+            (self.front, self.index) = (0, None);
+        }
+        while self.entries.pop_if(|entry| is_hole(entry)).is_some() {
+            self.holes -= 1;
+        }
         item
-    }
-
-    fn close_holes(&mut self) {
-        let is_hole = |entry: &mut Entry<T>| entry.item.is_none();
-        while self.entries.pop_front_if(is_hole).is_some() {
-            self.holes -= 1;
-            self.removed += 1;
-        }
-        while self.entries.pop_back_if(is_hole).is_some() {
-            self.holes -= 1;
-        }
-        // Traffic that passes a stuck entry must not grow the queue for ever.
-        let is_sparse = self.holes > SCAN_LIMIT && self.holes > self.entries.len() / 4 * 3;
-        if is_sparse || self.entries.is_empty() {
-            self.entries.retain(|entry| entry.item.is_some());
-            self.holes = 0;
-            self.index = None;
-        }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_queue_that_moves_on_through_new_tags_finds_the_oldest_of_each() {
+        let mut queue = Queue::default();
+        for number in 0..5000 {
+            queue.push(number, number as i32 / 2, number);
+            if let Some(old) = number.checked_sub(40) {
+                let behind = queue.find_wanted_by(number as i32 / 2).unwrap();
+                assert_eq!(queue.get(behind), Some(&(number & !1)));
+                let found = queue.find_wanted_by(old as i32 / 2).unwrap();
+                assert_eq!(queue.take(found), Some(old));
+            }
+        }
+        assert!(queue.entries.capacity() <= 4 * 41);
+    }
 
     #[test]
     fn traffic_behind_a_stuck_entry_does_not_grow_the_queue() {

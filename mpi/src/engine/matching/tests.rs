@@ -60,7 +60,14 @@ proptest! {
                     let envelope = (source.cast_signed(), tag);
                     let place = receives.iter().position(|r| accepts((r.0, r.1), envelope));
                     let expected = place.map(|place| receives.remove(place).2);
-                    prop_assert_eq!(matcher.take_receive(source, tag), expected);
+                    let mut taken = None;
+                    if number % 2 == 0 {
+                        matcher.take_receive_at_once(source, tag, |receive| {
+                            taken = Some(*receive);
+                            taken.map(drop)
+                        });
+                    }
+                    prop_assert_eq!(taken.or_else(|| matcher.take_receive(source, tag)), expected);
                     if expected.is_none() {
                         matcher.add_message(source, tag, number);
                         messages.push((envelope.0, tag, number));
@@ -69,9 +76,14 @@ proptest! {
                 Step::Receive(source, tag) => {
                     let place = messages.iter().position(|m| accepts((source, tag), (m.0, m.1)));
                     let expected = place.map(|place| messages.remove(place).2);
-                    prop_assert_eq!(matcher.take_message(source, tag), expected);
+                    let is_added = number % 2 == 0
+                        && matcher.add_receive_at_once(source, tag, || Some(number)).is_some();
+                    let taken = (!is_added).then(|| matcher.take_message(source, tag));
+                    prop_assert_eq!(taken.flatten(), expected);
                     if expected.is_none() {
-                        matcher.add_receive(source, tag, number);
+                        if !is_added {
+                            matcher.add_receive(source, tag, number);
+                        }
                         receives.push((source, tag, number));
                     }
                 }
@@ -87,8 +99,8 @@ proptest! {
                 Step::WithdrawMessage(pick) if !messages.is_empty() => {
                     let (source, _, id) = messages.remove(pick % messages.len());
                     let source = source.cast_unsigned();
-                    prop_assert!(matcher.withdraw_message(source, |other| *other == id));
-                    prop_assert!(!matcher.withdraw_message(source, |other| *other == id));
+                    let mut withdraw = || matcher.withdraw_message(source, |other| *other == id);
+                    prop_assert_eq!([withdraw(), withdraw()], [Some(id), None]);
                 }
                 Step::WithdrawReceive(_) | Step::WithdrawMessage(_) => {}
             }

@@ -130,6 +130,7 @@ impl Window {
     /// Waits until the letters to `rank`, or to all, have been carried out.
     #[inline]
     pub(super) fn complete_letters(&self, rank: Option<usize>) -> Result<()> {
+        self.0.long_put_bytes.store(0, Relaxed);
         if !self.0.uses_letters {
             return Ok(());
         }

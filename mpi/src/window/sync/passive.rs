@@ -211,6 +211,7 @@ impl Window {
     #[inline(always)]
     pub fn sync(&self) {
         self.give_way_now_and_then();
+        self.0.long_put_bytes.store(0, Relaxed);
         fence(SeqCst);
     }
 
