@@ -15,8 +15,13 @@ use crate::{Communicator, Element, Request, Result, Scope};
 /// only the root uses is ignored on the other ranks, and may be empty there.
 impl Communicator<'_> {
     #[inline(always)]
-    pub(crate) fn run(&self, call: Collective<'_>) -> Result<()> {
-        self.inner.team().run(call).map_err(Error)
+    pub(crate) fn run(&self, name: &str, call: Collective<'_>) -> Result<()> {
+        self.inner.run(name, call).map_err(Error)
+    }
+
+    /// Goes before the collective calls that `run` does not carry out.
+    pub(crate) fn checked(&self, name: &str) -> Result<&muster_core::Communicator> {
+        self.inner.checked(name).map_err(Error)
     }
 
     pub(crate) fn is_root(&self, root: usize) -> Result<bool> {
@@ -32,7 +37,7 @@ impl Communicator<'_> {
 
     /// `MPI_Barrier`.
     pub fn barrier(&self) -> Result<()> {
-        self.run(Collective::Barrier)
+        self.run("MPI_Barrier", Collective::Barrier)
     }
 
     /// `MPI_Ibarrier`.
@@ -40,7 +45,7 @@ impl Communicator<'_> {
         &'scope self,
         scope: &'scope Scope<'scope, '_>,
     ) -> Result<Request<'scope, ()>> {
-        Ok(scope.adopt(self.inner.team().start(Collective::Barrier)))
+        Ok(scope.adopt(self.inner.start("MPI_Barrier", Collective::Barrier)))
     }
 
     fn bcast_call<'a>(&self, recv: RecvBuffer<'a>, root: usize) -> Result<Collective<'a>> {
@@ -52,7 +57,7 @@ impl Communicator<'_> {
 
     /// `MPI_Bcast`: copies the root's `data` to every rank's.
     pub fn bcast<T: Element>(&self, data: &mut [T], root: usize) -> Result<()> {
-        self.run(self.bcast_call(incoming(data), root)?)
+        self.run("MPI_Bcast", self.bcast_call(incoming(data), root)?)
     }
 
     /// `MPI_Ibcast`. Waiting for the request gives `data` back.
@@ -64,7 +69,7 @@ impl Communicator<'_> {
     ) -> Result<Request<'scope, &'scope mut [T]>> {
         // SAFETY: `data` goes to this broadcast alone, and the scope gets both.
         let (loan, data) = unsafe { Loan::new(data) };
-        let operation = self.inner.team().start(self.bcast_call(data, root)?);
+        let operation = self.inner.start("MPI_Bcast", self.bcast_call(data, root)?);
         // SAFETY: the loan is of a `&'scope mut [T]`, and its operation is over.
         Ok(scope.adopt_with(operation, loan, |loan, _| Ok(unsafe { loan.redeem() })))
     }
@@ -93,13 +98,17 @@ impl Communicator<'_> {
         root: usize,
     ) -> Result<()> {
         let (send, even) = (outgoing(data), matches!(cut, Cut::Even(_)));
-        self.run(match self.is_root(root)? {
-            true => Collective::GatherRoot {
-                send: Some(send),
-                recv: cut.incoming(room, self.size())?,
+        let name = if even { "MPI_Gather" } else { "MPI_Gatherv" };
+        self.run(
+            name,
+            match self.is_root(root)? {
+                true => Collective::GatherRoot {
+                    send: Some(send),
+                    recv: cut.incoming(room, self.size())?,
+                },
+                false => Collective::Gather { send, root, even },
             },
-            false => Collective::Gather { send, root, even },
-        })
+        )
     }
 
     /// `MPI_Scatter`: fills every rank's `room` with its part of the root's `data`.
@@ -126,21 +135,28 @@ impl Communicator<'_> {
         root: usize,
     ) -> Result<()> {
         let (recv, even) = (incoming(room), matches!(cut, Cut::Even(_)));
-        self.run(match self.is_root(root)? {
-            true => Collective::ScatterRoot {
-                send: cut.outgoing(data, self.size())?,
-                recv: Some(recv),
+        let name = if even { "MPI_Scatter" } else { "MPI_Scatterv" };
+        self.run(
+            name,
+            match self.is_root(root)? {
+                true => Collective::ScatterRoot {
+                    send: cut.outgoing(data, self.size())?,
+                    recv: Some(recv),
+                },
+                false => Collective::Scatter { recv, root, even },
             },
-            false => Collective::Scatter { recv, root, even },
-        })
+        )
     }
 
     /// `MPI_Allgather`: fills every rank's `room` with every rank's `data`.
     pub fn allgather<T: Element>(&self, data: &[T], room: &mut [T]) -> Result<()> {
-        self.run(Collective::Allgather {
-            send: Some(outgoing(data)),
-            recv: Cut::Even(data.len()).incoming(room, self.size())?,
-        })
+        self.run(
+            "MPI_Allgather",
+            Collective::Allgather {
+                send: Some(outgoing(data)),
+                recv: Cut::Even(data.len()).incoming(room, self.size())?,
+            },
+        )
     }
 
     /// `MPI_Allgatherv`.
@@ -150,19 +166,25 @@ impl Communicator<'_> {
         room: &mut [T],
         counts: &[usize],
     ) -> Result<()> {
-        self.run(Collective::Allgather {
-            send: Some(outgoing(data)),
-            recv: Cut::Counts(counts).incoming(room, self.size())?,
-        })
+        self.run(
+            "MPI_Allgatherv",
+            Collective::Allgather {
+                send: Some(outgoing(data)),
+                recv: Cut::Counts(counts).incoming(room, self.size())?,
+            },
+        )
     }
 
     /// `MPI_Alltoall`: part `j` of rank `i`'s `data` becomes part `i` of rank `j`'s `room`.
     pub fn alltoall<T: Element>(&self, data: &[T], room: &mut [T]) -> Result<()> {
         let cut = Cut::Even(data.len() / self.size());
-        self.run(Collective::Alltoall {
-            send: Some(cut.outgoing(data, self.size())?),
-            recv: cut.incoming(room, self.size())?,
-        })
+        self.run(
+            "MPI_Alltoall",
+            Collective::Alltoall {
+                send: Some(cut.outgoing(data, self.size())?),
+                recv: cut.incoming(room, self.size())?,
+            },
+        )
     }
 
     /// `MPI_Alltoallv`.
@@ -173,9 +195,12 @@ impl Communicator<'_> {
         room: &mut [T],
         room_counts: &[usize],
     ) -> Result<()> {
-        self.run(Collective::Alltoall {
-            send: Some(Cut::Counts(data_counts).outgoing(data, self.size())?),
-            recv: Cut::Counts(room_counts).incoming(room, self.size())?,
-        })
+        self.run(
+            "MPI_Alltoallv",
+            Collective::Alltoall {
+                send: Some(Cut::Counts(data_counts).outgoing(data, self.size())?),
+                recv: Cut::Counts(room_counts).incoming(room, self.size())?,
+            },
+        )
     }
 }

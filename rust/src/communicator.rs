@@ -53,7 +53,8 @@ impl Communicator<'_> {
 
     /// `MPI_Comm_dup`: the same members in a new context. Every member calls it.
     pub fn duplicate(&self) -> Result<Self> {
-        self.inner.duplicate().map(Self::new).map_err(Error)
+        let duplicate = self.checked("MPI_Comm_dup")?.duplicate();
+        duplicate.map(Self::new).map_err(Error)
     }
 
     /// `MPI_Comm_split`: parts the members by `color`, and orders each part by `key` and then by
@@ -62,7 +63,10 @@ impl Communicator<'_> {
         let too_large = color.filter(|&color| i32::try_from(color).is_err());
         // It still takes part, so that the others do not wait for it.
         let color = color.and_then(|color| color.try_into().ok());
-        let part = self.inner.split(color, key).map_err(Error)?;
+        let part = self
+            .checked("MPI_Comm_split")?
+            .split(color, key)
+            .map_err(Error)?;
         match too_large {
             None => Ok(part.map(Self::new)),
             Some(color) => Err(error!(Arg, "color {color} is above {}", i32::MAX)),
@@ -72,7 +76,8 @@ impl Communicator<'_> {
     /// `MPI_Comm_split_type` with `MPI_COMM_TYPE_SHARED`: the members on this process's node, in
     /// their order. Every member calls it.
     pub fn split_by_node(&self) -> Result<Self> {
-        let part = self.inner.split_by_type(Some(SplitType::Shared), 0);
+        let inner = self.checked("MPI_Comm_split_type")?;
+        let part = inner.split_by_type(Some(SplitType::Shared), 0);
         let part = part.map_err(Error)?.expect("a process is on its own node");
         Ok(Self::new(part))
     }

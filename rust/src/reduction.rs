@@ -73,22 +73,26 @@ impl Communicator<'_> {
         root: usize,
     ) -> Result<()> {
         let send = outgoing(data);
-        self.run(match self.is_root(root)? {
-            true => Collective::ReduceRoot(op.operands(send, incoming(room))?),
-            false => Collective::Reduce {
-                reducer: op.reducer(&send)?,
-                send,
-                root,
+        self.run(
+            "MPI_Reduce",
+            match self.is_root(root)? {
+                true => Collective::ReduceRoot(op.operands(send, incoming(room))?),
+                false => Collective::Reduce {
+                    reducer: op.reducer(&send)?,
+                    send,
+                    root,
+                },
             },
-        })
+        )
     }
 
     /// `MPI_Allreduce`. Every rank gets the same result.
     #[inline]
     pub fn allreduce<T: Element>(&self, data: &[T], room: &mut [T], op: Op) -> Result<()> {
-        self.run(Collective::Allreduce(
-            op.operands(outgoing(data), incoming(room))?,
-        ))
+        self.run(
+            "MPI_Allreduce",
+            Collective::Allreduce(op.operands(outgoing(data), incoming(room))?),
+        )
     }
 
     /// [`allreduce`](Self::allreduce) of one value.
@@ -104,7 +108,10 @@ impl Communicator<'_> {
         let recv = incoming(data);
         // SAFETY: the alias ends with this call, and operands may be the same memory.
         let send = unsafe { recv.alias() }.into_send();
-        self.run(Collective::Allreduce(op.operands(send, recv)?))
+        self.run(
+            "MPI_Allreduce",
+            Collective::Allreduce(op.operands(send, recv)?),
+        )
     }
 
     /// `MPI_Iallreduce`. Waiting for the request gives `room` back.
@@ -118,23 +125,25 @@ impl Communicator<'_> {
         // SAFETY: both outlive the scope and go to this reduction alone, which the scope gets.
         let (data, (loan, room)) = unsafe { (outgoing(data).alias(), Loan::new(room)) };
         let call = Collective::Allreduce(op.operands(data, room)?);
-        let operation = self.inner.team().start(call);
+        let operation = self.inner.start("MPI_Allreduce", call);
         // SAFETY: the loan is of a `&'scope mut [T]`, and its operation is over.
         Ok(scope.adopt_with(operation, loan, |loan, _| Ok(unsafe { loan.redeem() })))
     }
 
     /// `MPI_Scan`: each rank gets the result for the ranks up to its own.
     pub fn scan<T: Element>(&self, data: &[T], room: &mut [T], op: Op) -> Result<()> {
-        self.run(Collective::Scan(
-            op.operands(outgoing(data), incoming(room))?,
-        ))
+        self.run(
+            "MPI_Scan",
+            Collective::Scan(op.operands(outgoing(data), incoming(room))?),
+        )
     }
 
     /// `MPI_Exscan`: each rank gets the result for the ranks below its own. Rank 0's `room` stays
     /// as it is.
     pub fn exscan<T: Element>(&self, data: &[T], room: &mut [T], op: Op) -> Result<()> {
-        self.run(Collective::Exscan(
-            op.operands(outgoing(data), incoming(room))?,
-        ))
+        self.run(
+            "MPI_Exscan",
+            Collective::Exscan(op.operands(outgoing(data), incoming(room))?),
+        )
     }
 }

@@ -47,7 +47,7 @@ impl Communicator<'_> {
         parts: impl Iterator<Item = (usize, &'a [T])>,
     ) -> Result<Vec<Letter<'a>>> {
         let parts = parts.map(|(to, part)| (to, outgoing(part))).collect();
-        let team = self.inner.team();
+        let team = self.checked("MPIX_Sparse_alltoall(v)")?.team();
         team.discover(Ok(parts), &Info::new()).map_err(Error)
     }
 
@@ -69,7 +69,8 @@ impl Communicator<'_> {
             recv,
             is_cartesian: false,
         };
-        let inner = self.inner.team().plan_indexed(Ok(pattern), &Info::new());
+        let team = self.checked("MPIX_Neighbor_alltoallv_indexed_init")?.team();
+        let inner = team.plan_indexed(Ok(pattern), &Info::new());
         Ok(IndexedExchange {
             inner: inner.map_err(Error)?,
             data_counts,

@@ -68,6 +68,17 @@ pub const INITIAL_ERRHANDLER: Setting = Setting {
     help: "The error handler that a program on Muster's library starts with.",
 };
 
+pub const CHECK: Setting = Setting {
+    name: "check",
+    variable: "MUSTER_CHECK",
+    foreign_variable: None,
+    has_flag: true,
+    kind: Kind::Choice(&["on", "off"]),
+    default: Some("off"),
+    help: "Have the ranks compare each collective before it runs, and name any mismatch of call, \
+           root, operation, size or type. The flag takes no value.",
+};
+
 pub const USE_MPI: Setting = Setting {
     name: "use-mpi",
     variable: "MUSTER_USE_MPI",
@@ -311,6 +322,7 @@ pub const SETTINGS: &[&Setting] = &[
     &BIND_TO,
     &RANK_VARIABLES,
     &INITIAL_ERRHANDLER,
+    &CHECK,
     &USE_MPI,
     &LAUNCHER,
     &LAUNCHER_EXEC,

@@ -1,5 +1,6 @@
 //! The C interface, a module per chapter of the standard. The programs are in `programs/`.
 
+mod checking;
 mod collective;
 mod comm;
 mod compression;

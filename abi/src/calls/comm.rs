@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use muster::{Communicator, Info, Request, Resource, Result, SplitType, Status, error};
+use muster::{Communicator, Info, Resource, Result, SplitType, error};
 
 use super::group::comparison;
 use crate::args::{NewRequest, Out, OutString};
@@ -62,7 +62,7 @@ pub(crate) fn comm_compare(
 }
 
 pub(crate) fn comm_dup(comm: &Communicator, newcomm: Out<MPI_Comm>) -> Result<()> {
-    deliver(comm.duplicate(), newcomm)
+    comm_dup_with_info(comm, None, newcomm)
 }
 
 pub(crate) fn comm_dup_with_info(
@@ -70,7 +70,10 @@ pub(crate) fn comm_dup_with_info(
     info: Option<&SharedInfo>,
     newcomm: Out<MPI_Comm>,
 ) -> Result<()> {
-    deliver_with_info(comm.duplicate(), info, newcomm)
+    let made = comm
+        .checked("MPI_Comm_dup")
+        .and_then(Communicator::duplicate);
+    deliver_with_info(made, info, newcomm)
 }
 
 pub(crate) fn comm_idup(
@@ -81,15 +84,16 @@ pub(crate) fn comm_idup(
     comm_idup_with_info(comm, None, newcomm, request)
 }
 
-/// Duplicating sends no message, so the request is complete from the start.
+/// Duplicating sends no message, so only the checking mode leaves the request anything to do.
 pub(crate) fn comm_idup_with_info(
     comm: &Communicator,
     info: Option<&SharedInfo>,
     newcomm: Out<MPI_Comm>,
     request: NewRequest,
 ) -> Result<()> {
-    comm_dup_with_info(comm, info, newcomm)?;
-    request.set(Request::completed(Status::empty()))
+    let check = comm.start_check("MPI_Comm_idup");
+    deliver_with_info(comm.duplicate(), info, newcomm)?;
+    request.set(check)
 }
 
 pub(crate) fn comm_create(
@@ -97,7 +101,8 @@ pub(crate) fn comm_create(
     group: &SessionGroup,
     newcomm: Out<MPI_Comm>,
 ) -> Result<()> {
-    deliver(comm.create(&group.members), newcomm)
+    let comm = comm.checked("MPI_Comm_create");
+    deliver(comm.and_then(|it| it.create(&group.members)), newcomm)
 }
 
 pub(crate) fn comm_create_group(
@@ -116,7 +121,8 @@ pub(crate) fn comm_split(
     newcomm: Out<MPI_Comm>,
 ) -> Result<()> {
     let colour = (color != c::MPI_UNDEFINED).then_some(color);
-    deliver(comm.split(colour, key), newcomm)
+    let comm = comm.checked("MPI_Comm_split");
+    deliver(comm.and_then(|it| it.split(colour, key)), newcomm)
 }
 
 pub(crate) fn comm_split_type(
@@ -128,13 +134,15 @@ pub(crate) fn comm_split_type(
 ) -> Result<()> {
     let hints = SharedInfo::hints(info);
     let kind = split_kind(split_type, &hints);
-    let part = match kind {
-        Ok(Some(SplitType::SmallerHardware)) => split_unguided(comm, key, info),
-        // A process with a bad type still takes part, so that the others do not wait for it.
-        _ => kind
-            .clone()
-            .and(comm.split_by_type(kind.unwrap_or_default(), key)),
-    };
+    let part = comm
+        .checked("MPI_Comm_split_type")
+        .and_then(|comm| match kind {
+            Ok(Some(SplitType::SmallerHardware)) => split_unguided(comm, key, info),
+            // A process with a bad type still takes part, so that the others do not wait for it.
+            _ => kind
+                .clone()
+                .and(comm.split_by_type(kind.unwrap_or_default(), key)),
+        });
     deliver_with_info(part, info, newcomm)
 }
 
@@ -202,7 +210,9 @@ pub(crate) fn comm_free(comm: Out<MPI_Comm>) -> Result<()> {
 }
 
 pub(crate) fn comm_disconnect(comm: Out<MPI_Comm>) -> Result<()> {
-    freeable(comm.get())?.disconnect()?;
+    freeable(comm.get())?
+        .checked("MPI_Comm_disconnect")?
+        .disconnect()?;
     end_handle(comm)
 }
 
@@ -255,7 +265,9 @@ pub(crate) fn intercomm_create(
     newintercomm: Out<MPI_Comm>,
 ) -> Result<()> {
     let bridge = || Ok((peer_comm.object()?, remote_leader));
-    deliver(local_comm.join(local_leader, tag, bridge), newintercomm)
+    let comm = local_comm.checked_with_root("MPI_Intercomm_create", local_leader);
+    let made = comm.and_then(|it| it.join(local_leader, tag, bridge));
+    deliver(made, newintercomm)
 }
 
 pub(crate) fn intercomm_merge(
@@ -263,5 +275,6 @@ pub(crate) fn intercomm_merge(
     high: bool,
     newintracomm: Out<MPI_Comm>,
 ) -> Result<()> {
-    deliver(intercomm.merge(high), newintracomm)
+    let comm = intercomm.checked("MPI_Intercomm_merge");
+    deliver(comm.and_then(|it| it.merge(high)), newintracomm)
 }

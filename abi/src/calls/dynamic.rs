@@ -112,7 +112,8 @@ pub(crate) fn comm_spawn(
 ) -> Result<()> {
     // SAFETY: the standard requires all this of the root's arguments.
     let read = || unsafe { read_command(command, argv, maxprocs, info) };
-    let spawned = comm.spawn(root, || Ok(vec![read()?]));
+    let comm = comm.checked_with_root("MPI_Comm_spawn", root);
+    let spawned = comm.and_then(|it| it.spawn(root, || Ok(vec![read()?])));
     let room = usize::try_from(maxprocs).ok().filter(|&room| room > 0);
     // SAFETY: the standard has the array hold a code for each process.
     unsafe { deliver_spawned(spawned, intercomm, (array_of_errcodes, room)) }
@@ -130,7 +131,7 @@ pub(crate) fn comm_spawn_multiple(
     array_of_errcodes: *mut i32,
 ) -> Result<()> {
     let mut room = None;
-    let spawned = comm.spawn(root, || {
+    let read = || {
         if count < 1 || array_of_commands.is_null() {
             return Err(error!(
                 Arg,
@@ -151,7 +152,9 @@ pub(crate) fn comm_spawn_multiple(
         let commands = commands.collect::<Result<Vec<_>>>()?;
         room = Some(commands.iter().map(|command| command.processes).sum());
         Ok(commands)
-    });
+    };
+    let comm = comm.checked_with_root("MPI_Comm_spawn_multiple", root);
+    let spawned = comm.and_then(|it| it.spawn(root, read));
     // SAFETY: the standard has the array hold a code for each process.
     unsafe { deliver_spawned(spawned, intercomm, (array_of_errcodes, room)) }
 }
@@ -185,7 +188,8 @@ pub(crate) fn comm_accept(
 ) -> Result<()> {
     // SAFETY: the standard requires a string of the root.
     let arguments = || unsafe { port_and_hints(port_name, info) };
-    deliver(comm.accept(root, arguments), newcomm)
+    let comm = comm.checked_with_root("MPI_Comm_accept", root);
+    deliver(comm.and_then(|it| it.accept(root, arguments)), newcomm)
 }
 
 pub(crate) fn comm_connect(
@@ -197,7 +201,8 @@ pub(crate) fn comm_connect(
 ) -> Result<()> {
     // SAFETY: the standard requires a string of the root.
     let arguments = || unsafe { port_and_hints(port_name, info) };
-    deliver(comm.connect(root, arguments), newcomm)
+    let comm = comm.checked_with_root("MPI_Comm_connect", root);
+    deliver(comm.and_then(|it| it.connect(root, arguments)), newcomm)
 }
 
 pub(crate) fn comm_join(fd: i32, intercomm: Out<MPI_Comm>) -> Result<()> {

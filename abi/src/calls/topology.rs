@@ -42,10 +42,9 @@ pub(crate) fn cart_create(
     periods: &[i32],
     comm_cart: Out<MPI_Comm>,
 ) -> Result<()> {
-    deliver(
-        grid(dims, periods).and_then(|grid| comm_old.with_grid(grid)),
-        comm_cart,
-    )
+    let comm = comm_old.checked("MPI_Cart_create");
+    let made = comm.and_then(|it| it.with_grid(grid(dims, periods)?));
+    deliver(made, comm_cart)
 }
 
 pub(crate) fn cart_map(
@@ -72,7 +71,8 @@ pub(crate) fn cart_sub(
 ) -> Result<()> {
     let flags = remain_dims.read(comm.cartesian()?.coordinates().len())?;
     let kept: Vec<_> = flags.iter().map(|&flag| flag != 0).collect();
-    deliver(comm.slice_grid(&kept), newcomm)
+    let comm = comm.checked("MPI_Cart_sub");
+    deliver(comm.and_then(|it| it.slice_grid(&kept)), newcomm)
 }
 
 pub(crate) fn cartdim_get(comm: &Communicator, ndims: Out<i32>) -> Result<()> {
@@ -139,10 +139,9 @@ pub(crate) fn graph_create(
     edges: Array<i32>,
     comm_graph: Out<MPI_Comm>,
 ) -> Result<()> {
-    deliver(
-        graph(index, edges).and_then(|graph| comm_old.with_graph(graph)),
-        comm_graph,
-    )
+    let comm = comm_old.checked("MPI_Graph_create");
+    let made = comm.and_then(|it| it.with_graph(graph(index, edges)?));
+    deliver(made, comm_graph)
 }
 
 pub(crate) fn graph_map(
@@ -218,7 +217,9 @@ pub(crate) fn dist_graph_create_adjacent(
         incoming: edges(sources, sourceweights)?,
         outgoing: edges(destinations, destweights)?,
     };
-    deliver_with_info(comm_old.with_adjacent_edges(graph), info, comm_dist_graph)
+    let comm = comm_old.checked("MPI_Dist_graph_create_adjacent");
+    let made = comm.and_then(|it| it.with_adjacent_edges(graph));
+    deliver_with_info(made, info, comm_dist_graph)
 }
 
 pub(crate) fn dist_graph_create(
@@ -240,11 +241,9 @@ pub(crate) fn dist_graph_create(
         weight: weights.map_or(0, |weights| weights[index]),
     };
     let edges: Vec<_> = starts.enumerate().map(edge).collect();
-    deliver_with_info(
-        comm_old.with_edges(&edges, weights.is_some()),
-        info,
-        comm_dist_graph,
-    )
+    let comm = comm_old.checked("MPI_Dist_graph_create");
+    let made = comm.and_then(|it| it.with_edges(&edges, weights.is_some()));
+    deliver_with_info(made, info, comm_dist_graph)
 }
 
 pub(crate) fn dist_graph_neighbors_count(

@@ -26,6 +26,8 @@ pub(super) enum Effect {
     /// Written `A B` or `A=B`.
     Pair(fn(&mut Request, &OsStr, &OsStr) -> Outcome),
     Setting(&'static settings::Setting),
+    /// Gives a setting the value `on`.
+    TurnOn(&'static settings::Setting),
     None,
 }
 
@@ -243,6 +245,7 @@ pub(super) const SECTIONS: &[Section] = &[
     Section { title: "MPI and PMI", flags: &[
         setting("--use-mpi", "WHICH", &settings::USE_MPI),
         setting("-initial-errhandler", "NAME", &settings::INITIAL_ERRHANDLER),
+        flag("--check", "", settings::CHECK.help, Effect::TurnOn(&settings::CHECK)),
         flag("-memory-alloc-kinds", "KINDS",
             "The kinds of memory that the library is asked to support.",
             Value(values::memory_kinds)),
@@ -315,7 +318,7 @@ mod tests {
     fn each_flag_names_as_many_values_as_its_effect_takes() {
         for flag in all() {
             let expected = match flag.effect {
-                Switch(_) => 0..=0,
+                Switch(_) | Effect::TurnOn(_) => 0..=0,
                 Value(_) | Effect::Setting(_) => 1..=1,
                 Pair(_) => 2..=2,
                 Effect::None => 0..=1,
@@ -328,7 +331,7 @@ mod tests {
     fn a_setting_has_a_flag_of_its_name_exactly_if_it_says_so() {
         for setting in settings::SETTINGS {
             let has_flag = all().any(|flag| {
-                matches!(flag.effect, Effect::Setting(own) if own.name == setting.name)
+                matches!(flag.effect, Effect::Setting(own) | Effect::TurnOn(own) if own.name == setting.name)
                     && flag
                         .spellings()
                         .any(|s| s.trim_start_matches('-') == setting.name)

@@ -171,6 +171,7 @@ impl Request {
                 let value = super::values::text(values[0])?;
                 self.settings.push((setting, value.into()));
             }
+            Effect::TurnOn(setting) => self.settings.push((setting, "on".into())),
             Effect::None => {}
         }
         Ok(())

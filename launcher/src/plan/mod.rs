@@ -96,6 +96,7 @@ impl Plan {
             has_adapted: false.into(),
             tree: OnceCell::new(),
         };
+        variables::require_one_checking_mode(&job.programs)?;
         let time_limit = settings.duration(&settings::TIMEOUT);
         Ok(Self {
             rules: Rules {

@@ -1,21 +1,24 @@
 //! The environment of a program, which is the same on every node.
 
 use std::env;
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use muster_settings::{
-    BUFFER_LIMIT, COMPRESS, COMPRESS_ON_NODE, CONNECT_TIMEOUT, INITIAL_ERRHANDLER, INTERFACE,
-    NETWORK, NETWORK_TIMEOUT, NODE_AWARE, Setting, Settings, Source,
+    BUFFER_LIMIT, CHECK, COMPRESS, COMPRESS_ON_NODE, CONNECT_TIMEOUT, INITIAL_ERRHANDLER,
+    INTERFACE, NETWORK, NETWORK_TIMEOUT, NODE_AWARE, Setting, Settings, Source,
 };
 
 use crate::cli::{Block, Request};
-use crate::job::Variables;
+use crate::job::{ProgramPlan, Variables};
 use crate::job_map::Inheritance;
 use crate::node::is_from_another_job;
+use crate::refusal::Refusal;
 
 /// The library reads these from its environment only.
 const FOR_THE_LIBRARY: &[&Setting] = &[
     &INITIAL_ERRHANDLER,
+    &CHECK,
     &NETWORK,
     &NODE_AWARE,
     &INTERFACE,
@@ -55,4 +58,17 @@ pub(super) fn of_program(
     variables.extend(job.set.iter().chain(&own.set).cloned());
     variables.retain(|name, _| !is_from_another_job(name.as_bytes()));
     variables
+}
+
+/// Ranks that compare their collectives would wait for ever for those that do not.
+pub(super) fn require_one_checking_mode(programs: &[ProgramPlan]) -> Result<(), Refusal> {
+    let name = CHECK.variable;
+    let is_on =
+        |it: &ProgramPlan| (it.variables.get(OsStr::new(name))).is_some_and(|it| it == "on");
+    match programs.iter().any(is_on) && !programs.iter().all(is_on) {
+        false => Ok(()),
+        true => Err(Refusal::usage(format!(
+            "{name} is on for only some of the programs; use --check, which applies to all"
+        ))),
+    }
 }

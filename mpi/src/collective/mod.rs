@@ -12,6 +12,7 @@
 //! binomial tree: a range splits at the largest power of two below its length, lower ranks on the left.
 
 mod call;
+pub(crate) mod check;
 mod compressed;
 mod discovery;
 mod exchange;
@@ -35,6 +36,7 @@ mod team;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod words;
 
 pub use call::{Collective, Neighbours, Operands};
 pub use discovery::Letter;

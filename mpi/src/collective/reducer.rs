@@ -51,6 +51,15 @@ impl Reducer {
         }
     }
 
+    /// All that ranks can compare of the operation: a user's function has an address of its own in each.
+    pub(super) fn name(&self) -> String {
+        match &self.0 {
+            Kind::Predefined(kernel) => format!("{:?}", kernel.op()),
+            Kind::User(user) if user.op.is_commutative() => "a user's commutative operation".into(),
+            Kind::User(_) => "a user's noncommutative operation".into(),
+        }
+    }
+
     /// The loop of a predefined operation.
     #[inline(always)]
     pub(super) fn kernel(&self) -> Option<Kernel> {

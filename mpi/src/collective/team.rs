@@ -111,7 +111,7 @@ impl Team {
     /// Carries out a blocking collective.
     // Inlined, so that the arguments of the shortest allreduce stay in registers.
     #[inline(always)]
-    pub fn run(&self, call: Collective<'_>) -> Result<()> {
+    pub(crate) fn run(&self, call: Collective<'_>) -> Result<()> {
         match (call, &self.kind) {
             (Collective::Allreduce(mut data), Kind::OneNode(on_node)) => {
                 match on_node.try_allreduce_pair(self, &mut data) {
@@ -152,13 +152,41 @@ impl Team {
     }
 
     /// Starts a nonblocking collective.
-    pub fn start(&self, mut call: Collective<'static>) -> Request {
+    pub(crate) fn start(&self, mut call: Collective<'static>) -> Request {
         let route = self.route_for(&call, Form::Nonblocking, None);
         Request::spawn(async move { route?.run(&mut call).await.map(|()| Status::empty()) })
     }
 
+    /// Starts a nonblocking collective that moves no data unless `permission` comes, as it must
+    /// on all ranks or on none.
+    pub(crate) fn start_after(
+        &self,
+        permission: impl Future<Output = Result<()>> + Send + 'static,
+        mut call: Collective<'static>,
+    ) -> Request {
+        let route = self.route_for(&call, Form::Nonblocking, None);
+        Request::spawn(async move {
+            let (permission, route) = (permission.await, route?);
+            if let (Err(_), Some(node_aware)) = (&permission, &route.node_aware) {
+                node_aware.forgo().await;
+            }
+            permission?;
+            route.run(&mut call).await.map(|()| Status::empty())
+        })
+    }
+
+    /// How many nonblocking collectives have been started.
+    pub(crate) fn nonblocking_calls(&self) -> u64 {
+        let calls = &self.calls[Form::Nonblocking as usize];
+        calls.load(Ordering::Relaxed).into()
+    }
+
     /// Makes a persistent collective.
-    pub fn prepare(&self, call: Collective<'static>, info: &Info) -> Result<PersistentRequest> {
+    pub(crate) fn prepare(
+        &self,
+        call: Collective<'static>,
+        info: &Info,
+    ) -> Result<PersistentRequest> {
         // A rank that refuses its hint still takes its turn, to stay in step with the others.
         let hint = Mode::of_info(info);
         let route = self.route_for(&call, Form::Persistent, hint.clone().unwrap_or(None));

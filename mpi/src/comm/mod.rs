@@ -8,8 +8,10 @@
 //! `create` has the constructors, `inter` those that join or merge two groups, `topology` those that
 //! attach a topology, and `exchange` the few messages that any of them need. Between worlds,
 //! `introduce` makes two groups known to each other, and `bond` keeps watch while they are connected.
+//! `checked` is the way in for a program's collectives.
 
 mod bond;
+mod checked;
 mod create;
 mod exchange;
 mod hints;
@@ -30,6 +32,7 @@ use exchange::Purpose;
 use hints::Hints;
 
 use crate::collective::Collective;
+use crate::collective::check::Checker;
 use crate::collective::node_aware::Mode;
 use crate::compression::{self, Compression};
 use crate::lock::lock;
@@ -47,6 +50,8 @@ pub struct Communicator(Arc<State>);
 struct State {
     channel: Channel,
     team: Team,
+    /// Only in the checking mode.
+    checker: Option<Box<Checker>>,
     shape: Shape,
     session: Session,
     /// Only if it has members of another world.
@@ -111,11 +116,14 @@ impl Communicator {
         };
         let peers = shape.remote.as_ref().unwrap_or(&shape.local).clone();
         let channel = Channel::open(shape.context, rank, peers)?;
+        let groups = (&shape.local, shape.remote.as_ref());
+        let checker = Checker::open(context, groups, session.me())?;
         let (id, size) = (shape.context.to_bits(), shape.local.size());
         events::raise(Kind::CommCreated, || [id as i64, rank as i64, size as i64]);
         let opened = Self(Arc::new(State {
             channel,
             team,
+            checker,
             bond: Bond::of(&shape),
             shape,
             session: session.clone(),

@@ -10,6 +10,7 @@ mod array;
 mod construct;
 mod copy;
 pub(crate) mod encoding;
+mod fingerprint;
 mod fortran;
 mod handle;
 mod label;

@@ -4,6 +4,7 @@
 //! fused or reordered, so every instruction set gives the same numbers.
 
 use super::scalar::Combine;
+use super::{Kind, Op, Operator};
 
 /// The loop over `left`, `right` and `out`, which each have the given number of bytes.
 pub(super) type Loop = unsafe extern "C" fn(*const u8, *const u8, *mut u8, usize, Vectors);
@@ -37,11 +38,17 @@ impl Vectors {
 pub struct Kernel {
     pub(super) function: Loop,
     pub(super) element_size: u8,
+    pub(super) operator: Operator,
     /// Never wider than [`Vectors::widest`].
     pub(super) vectors: Vectors,
 }
 
 impl Kernel {
+    /// The operation that it carries out.
+    pub(crate) fn op(&self) -> Op {
+        Op(Kind::Predefined(self.operator))
+    }
+
     /// The packed size of one element. Work can be cut at any multiple of it.
     #[inline]
     pub fn element_size(&self) -> usize {

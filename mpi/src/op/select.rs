@@ -43,6 +43,7 @@ pub(super) fn kernel(operator: Operator, row: &Predefined) -> Option<Kernel> {
     Some(Kernel {
         function,
         element_size: row.size,
+        operator,
         vectors: Vectors::widest(),
     })
 }

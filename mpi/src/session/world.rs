@@ -57,6 +57,7 @@ impl World {
         let steps = [
             self.alone.retire(),
             self.everyone.retire(),
+            self.everyone.check_finalize(),
             (session.runtime()).and_then(|runtime| runtime.synchronize(self.everyone.group())),
             session.finalize(),
         ];

@@ -1,8 +1,8 @@
 //! Control variables: one for each entry of the table of settings.
 
 use muster_settings::{
-    BUFFER_LIMIT, COMPRESS, COMPRESS_ON_NODE, CONNECT_TIMEOUT, INITIAL_ERRHANDLER, INTERFACE,
-    NETWORK, NETWORK_TIMEOUT, NODE_AWARE, SETTINGS, Setting,
+    BUFFER_LIMIT, CHECK, COMPRESS, COMPRESS_ON_NODE, CONNECT_TIMEOUT, INITIAL_ERRHANDLER,
+    INTERFACE, NETWORK, NETWORK_TIMEOUT, NODE_AWARE, SETTINGS, Setting,
 };
 
 use crate::job::Job;
@@ -34,6 +34,7 @@ pub enum Refusal {
 type Writable = (&'static Setting, Scope, fn() -> bool);
 const WRITABLE: &[Writable] = &[
     (&INITIAL_ERRHANDLER, Scope::Local, has_started),
+    (&CHECK, Scope::AllEqual, has_started),
     (&NETWORK, Scope::AllEqual, has_network),
     (&NODE_AWARE, Scope::AllEqual, || false),
     (&INTERFACE, Scope::Local, has_network),

@@ -51,6 +51,7 @@ pub(crate) fn neighbor_alltoallv_indexed_init(
     info: Option<&SharedInfo>,
     request: NewRequest,
 ) -> Result<()> {
+    comm.checked("MPIX_Neighbor_alltoallv_indexed_init")?;
     let topology = comm.neighbourhood()?;
     let send = Side(sendbuf, sendcounts, sdispls, sendindices, sendtype);
     let recv = Side(recvbuf, recvcounts, rdispls, recvindices, recvtype);

@@ -11,20 +11,21 @@ pub(crate) mod reduction;
 pub(crate) mod sparse;
 
 use muster::collective::Collective;
-use muster::{Error, PROC_NULL, Result, Team, error};
+use muster::{Communicator, Error, PROC_NULL, Result, Team, error};
 
 use crate::args::Form;
 use crate::c::MPI_ROOT;
 use crate::kinds::SharedInfo;
 
+/// `name` is that of the blocking form.
 #[inline(always)]
-fn launch(team: &Team, call: Collective<'static>, form: Form) -> Result<()> {
+fn launch(comm: &Communicator, name: &str, call: Collective<'static>, form: Form) -> Result<()> {
     match form {
-        Form::Blocking => team.run(call),
-        Form::Nonblocking(request) => request.set(team.start(call)),
+        Form::Blocking => comm.run(name, call),
+        Form::Nonblocking(request) => request.set(comm.start(name, call)),
         Form::Persistent(request, info) => {
             let info = SharedInfo::hints(info.optional()?.as_deref());
-            request.set(team.prepare(call, &info)?)
+            request.set(comm.prepare(name, call, &info)?)
         }
     }
 }

@@ -11,18 +11,23 @@ use crate::args::{Array, Buffer, Form, Integers};
 use crate::c::MPI_Datatype;
 
 pub(crate) fn barrier(comm: &Communicator, form: Form) -> Result<()> {
-    launch(comm.team(), Collective::Barrier, form)
+    launch(comm, "MPI_Barrier", Collective::Barrier, form)
 }
 
 pub(crate) fn bcast(buffer: Buffer, root: i32, comm: &Communicator, form: Form) -> Result<()> {
     let team = comm.team();
     match Role::new(team, root)? {
-        Role::Root => launch(team, Collective::BcastRoot(buffer.send()?), form),
+        Role::Root => launch(
+            comm,
+            "MPI_Bcast",
+            Collective::BcastRoot(buffer.send()?),
+            form,
+        ),
         Role::Member(root) => {
             let recv = buffer.recv()?;
-            launch(team, Collective::Bcast { recv, root }, form)
+            launch(comm, "MPI_Bcast", Collective::Bcast { recv, root }, form)
         }
-        Role::Bystander => launch(team, Collective::Idle, form),
+        Role::Bystander => launch(comm, "MPI_Bcast", Collective::Idle, form),
     }
 }
 
@@ -33,7 +38,7 @@ pub(crate) fn gather(
     comm: &Communicator,
     form: Form,
 ) -> Result<()> {
-    any_gather(comm.team(), sendbuf, Even(recvbuf), root, form)
+    any_gather(comm, "MPI_Gather", sendbuf, Even(recvbuf), root, form)
 }
 
 pub(crate) fn gatherv(
@@ -47,10 +52,18 @@ pub(crate) fn gatherv(
     form: Form,
 ) -> Result<()> {
     let recv = Varied(recvbuf, recvcounts, displs, recvtype);
-    any_gather(comm.team(), sendbuf, recv, root, form)
+    any_gather(comm, "MPI_Gatherv", sendbuf, recv, root, form)
 }
 
-fn any_gather(team: &Team, send: Buffer, recv: Layout, root: i32, form: Form) -> Result<()> {
+fn any_gather(
+    comm: &Communicator,
+    name: &str,
+    send: Buffer,
+    recv: Layout,
+    root: i32,
+    form: Form,
+) -> Result<()> {
+    let team = comm.team();
     let call = match Role::new(team, root)? {
         Role::Root => {
             let is_absent = team.is_inter() || send.is_in_place();
@@ -65,7 +78,7 @@ fn any_gather(team: &Team, send: Buffer, recv: Layout, root: i32, form: Form) ->
         }
         Role::Bystander => Collective::Idle,
     };
-    launch(team, call, form)
+    launch(comm, name, call, form)
 }
 
 pub(crate) fn scatter(
@@ -75,7 +88,7 @@ pub(crate) fn scatter(
     comm: &Communicator,
     form: Form,
 ) -> Result<()> {
-    any_scatter(comm.team(), Even(sendbuf), recvbuf, root, form)
+    any_scatter(comm, "MPI_Scatter", Even(sendbuf), recvbuf, root, form)
 }
 
 pub(crate) fn scatterv(
@@ -89,10 +102,18 @@ pub(crate) fn scatterv(
     form: Form,
 ) -> Result<()> {
     let send = Varied(sendbuf, sendcounts, displs, sendtype);
-    any_scatter(comm.team(), send, recvbuf, root, form)
+    any_scatter(comm, "MPI_Scatterv", send, recvbuf, root, form)
 }
 
-fn any_scatter(team: &Team, send: Layout, recv: Buffer, root: i32, form: Form) -> Result<()> {
+fn any_scatter(
+    comm: &Communicator,
+    name: &str,
+    send: Layout,
+    recv: Buffer,
+    root: i32,
+    form: Form,
+) -> Result<()> {
+    let team = comm.team();
     let call = match Role::new(team, root)? {
         Role::Root => {
             let is_absent = team.is_inter() || recv.is_in_place();
@@ -107,7 +128,7 @@ fn any_scatter(team: &Team, send: Layout, recv: Buffer, root: i32, form: Form) -
         }
         Role::Bystander => Collective::Idle,
     };
-    launch(team, call, form)
+    launch(comm, name, call, form)
 }
 
 pub(crate) fn allgather(
@@ -116,7 +137,7 @@ pub(crate) fn allgather(
     comm: &Communicator,
     form: Form,
 ) -> Result<()> {
-    any_allgather(comm.team(), sendbuf, Even(recvbuf), form)
+    any_allgather(comm, "MPI_Allgather", sendbuf, Even(recvbuf), form)
 }
 
 pub(crate) fn allgatherv(
@@ -129,15 +150,22 @@ pub(crate) fn allgatherv(
     form: Form,
 ) -> Result<()> {
     let recv = Varied(recvbuf, recvcounts, displs, recvtype);
-    any_allgather(comm.team(), sendbuf, recv, form)
+    any_allgather(comm, "MPI_Allgatherv", sendbuf, recv, form)
 }
 
-fn any_allgather(team: &Team, send: Buffer, recv: Layout, form: Form) -> Result<()> {
+fn any_allgather(
+    comm: &Communicator,
+    name: &str,
+    send: Buffer,
+    recv: Layout,
+    form: Form,
+) -> Result<()> {
+    let team = comm.team();
     let is_in_place = send.is_in_place() && !team.is_inter();
     let send = (!is_in_place).then(|| send.send()).transpose()?;
     let recv = recv.parts(team.peers())?;
     check_own_part(team, send.as_ref(), &recv)?;
-    launch(team, Collective::Allgather { send, recv }, form)
+    launch(comm, name, Collective::Allgather { send, recv }, form)
 }
 
 pub(crate) fn alltoall(
@@ -146,7 +174,7 @@ pub(crate) fn alltoall(
     comm: &Communicator,
     form: Form,
 ) -> Result<()> {
-    any_alltoall(comm.team(), Even(sendbuf), Even(recvbuf), form)
+    any_alltoall(comm, "MPI_Alltoall", Even(sendbuf), Even(recvbuf), form)
 }
 
 pub(crate) fn alltoallv(
@@ -163,7 +191,7 @@ pub(crate) fn alltoallv(
 ) -> Result<()> {
     let send = Varied(sendbuf, sendcounts, sdispls, sendtype);
     let recv = Varied(recvbuf, recvcounts, rdispls, recvtype);
-    any_alltoall(comm.team(), send, recv, form)
+    any_alltoall(comm, "MPI_Alltoallv", send, recv, form)
 }
 
 pub(crate) fn alltoallw(
@@ -180,10 +208,17 @@ pub(crate) fn alltoallw(
 ) -> Result<()> {
     let send = Typed(sendbuf, sendcounts, sdispls, sendtypes);
     let recv = Typed(recvbuf, recvcounts, rdispls, recvtypes);
-    any_alltoall(comm.team(), send, recv, form)
+    any_alltoall(comm, "MPI_Alltoallw", send, recv, form)
 }
 
-fn any_alltoall(team: &Team, send: Layout, recv: Layout, form: Form) -> Result<()> {
+fn any_alltoall(
+    comm: &Communicator,
+    name: &str,
+    send: Layout,
+    recv: Layout,
+    form: Form,
+) -> Result<()> {
+    let team = comm.team();
     let is_in_place = send.is_in_place() && !team.is_inter();
     let send: Option<SendParts> = (!is_in_place)
         .then(|| send.parts(team.peers()))
@@ -192,7 +227,7 @@ fn any_alltoall(team: &Team, send: Layout, recv: Layout, form: Form) -> Result<(
     if let Some(send) = send.as_ref().filter(|_| !team.is_inter()) {
         check_own_part(team, Some(&send.view(team.rank())), &recv)?;
     }
-    launch(team, Collective::Alltoall { send, recv }, form)
+    launch(comm, name, Collective::Alltoall { send, recv }, form)
 }
 
 /// Refuses what should have been `MPI_IN_PLACE`: a buffer that is this rank's part of the other.

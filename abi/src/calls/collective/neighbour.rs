@@ -14,6 +14,7 @@ use crate::c::MPI_Datatype;
 /// `send` makes the parts for so many destinations.
 fn exchange(
     comm: &Communicator,
+    name: &str,
     send: impl FnOnce(usize) -> Result<SendParts<'static>>,
     recv: Layout,
     form: Form,
@@ -28,10 +29,16 @@ fn exchange(
             is_cartesian: matches!(topology, Topology::Cartesian(_)),
         },
     };
-    launch(comm.team(), call, form)
+    launch(comm, name, call, form)
 }
 
-fn any_allgather(comm: &Communicator, send: Buffer, recv: Layout, form: Form) -> Result<()> {
+fn any_allgather(
+    comm: &Communicator,
+    name: &str,
+    send: Buffer,
+    recv: Layout,
+    form: Form,
+) -> Result<()> {
     // A rank with no destinations needs no send buffer.
     let part = |destinations| match destinations {
         0 => Ok(SendBuffer::from_bytes(&[])),
@@ -39,14 +46,21 @@ fn any_allgather(comm: &Communicator, send: Buffer, recv: Layout, form: Form) ->
     };
     exchange(
         comm,
+        name,
         |count| part(count).map(SendParts::repeated),
         recv,
         form,
     )
 }
 
-fn any_alltoall(comm: &Communicator, send: Layout, recv: Layout, form: Form) -> Result<()> {
-    exchange(comm, |count| send.parts(count), recv, form)
+fn any_alltoall(
+    comm: &Communicator,
+    name: &str,
+    send: Layout,
+    recv: Layout,
+    form: Form,
+) -> Result<()> {
+    exchange(comm, name, |count| send.parts(count), recv, form)
 }
 
 pub(crate) fn neighbor_allgather(
@@ -55,7 +69,7 @@ pub(crate) fn neighbor_allgather(
     comm: &Communicator,
     form: Form,
 ) -> Result<()> {
-    any_allgather(comm, sendbuf, Even(recvbuf), form)
+    any_allgather(comm, "MPI_Neighbor_allgather", sendbuf, Even(recvbuf), form)
 }
 
 pub(crate) fn neighbor_allgatherv(
@@ -68,7 +82,7 @@ pub(crate) fn neighbor_allgatherv(
     form: Form,
 ) -> Result<()> {
     let recv = Varied(recvbuf, recvcounts, displs, recvtype);
-    any_allgather(comm, sendbuf, recv, form)
+    any_allgather(comm, "MPI_Neighbor_allgatherv", sendbuf, recv, form)
 }
 
 pub(crate) fn neighbor_alltoall(
@@ -77,7 +91,13 @@ pub(crate) fn neighbor_alltoall(
     comm: &Communicator,
     form: Form,
 ) -> Result<()> {
-    any_alltoall(comm, Even(sendbuf), Even(recvbuf), form)
+    any_alltoall(
+        comm,
+        "MPI_Neighbor_alltoall",
+        Even(sendbuf),
+        Even(recvbuf),
+        form,
+    )
 }
 
 pub(crate) fn neighbor_alltoallv(
@@ -94,7 +114,7 @@ pub(crate) fn neighbor_alltoallv(
 ) -> Result<()> {
     let send = Varied(sendbuf, sendcounts, sdispls, sendtype);
     let recv = Varied(recvbuf, recvcounts, rdispls, recvtype);
-    any_alltoall(comm, send, recv, form)
+    any_alltoall(comm, "MPI_Neighbor_alltoallv", send, recv, form)
 }
 
 pub(crate) fn neighbor_alltoallw(
@@ -111,5 +131,5 @@ pub(crate) fn neighbor_alltoallw(
 ) -> Result<()> {
     let send = Typed(sendbuf, sendcounts, sdispls, sendtypes);
     let recv = Typed(recvbuf, recvcounts, rdispls, recvtypes);
-    any_alltoall(comm, send, recv, form)
+    any_alltoall(comm, "MPI_Neighbor_alltoallw", send, recv, form)
 }

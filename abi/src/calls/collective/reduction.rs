@@ -74,7 +74,7 @@ pub(crate) fn reduce(
         }
         Role::Bystander => Collective::Idle,
     };
-    launch(team, call, form)
+    launch(comm, "MPI_Reduce", call, form)
 }
 
 #[inline(always)]
@@ -89,7 +89,7 @@ pub(crate) fn allreduce(
 ) -> Result<()> {
     let team = comm.team();
     let operands = Arguments(sendbuf, recvbuf, datatype, op).operands(team, count, count)?;
-    launch(team, Collective::Allreduce(operands), form)
+    launch(comm, "MPI_Allreduce", Collective::Allreduce(operands), form)
 }
 
 pub(crate) fn reduce_scatter(
@@ -103,7 +103,8 @@ pub(crate) fn reduce_scatter(
 ) -> Result<()> {
     let arguments = Arguments(sendbuf, recvbuf, datatype, op);
     any_reduce_scatter(
-        comm.team(),
+        comm,
+        "MPI_Reduce_scatter",
         arguments,
         recvcounts.counts(comm.size())?,
         form,
@@ -120,21 +121,34 @@ pub(crate) fn reduce_scatter_block(
     form: Form,
 ) -> Result<()> {
     let arguments = Arguments(sendbuf, recvbuf, datatype, op);
-    any_reduce_scatter(comm.team(), arguments, vec![recvcount; comm.size()], form)
+    any_reduce_scatter(
+        comm,
+        "MPI_Reduce_scatter_block",
+        arguments,
+        vec![recvcount; comm.size()],
+        form,
+    )
 }
 
 fn any_reduce_scatter(
-    team: &Team,
+    comm: &Communicator,
+    name: &str,
     arguments: Arguments,
     counts: Vec<usize>,
     form: Form,
 ) -> Result<()> {
+    let team = comm.team();
     let total = counts
         .iter()
         .try_fold(0_usize, |sum, &count| sum.checked_add(count));
     let total = total.ok_or_else(|| error!(Count, "the sum of the counts overflows"))?;
     let operands = arguments.operands(team, total, counts[team.rank()])?;
-    launch(team, Collective::ReduceScatter(operands, counts), form)
+    launch(
+        comm,
+        name,
+        Collective::ReduceScatter(operands, counts),
+        form,
+    )
 }
 
 pub(crate) fn scan(
@@ -148,7 +162,7 @@ pub(crate) fn scan(
 ) -> Result<()> {
     let team = one_group(comm)?;
     let operands = Arguments(sendbuf, recvbuf, datatype, op).operands(team, count, count)?;
-    launch(team, Collective::Scan(operands), form)
+    launch(comm, "MPI_Scan", Collective::Scan(operands), form)
 }
 
 pub(crate) fn exscan(
@@ -168,7 +182,7 @@ pub(crate) fn exscan(
         count
     };
     let operands = Arguments(sendbuf, recvbuf, datatype, op).operands(team, count, gotten)?;
-    launch(team, Collective::Exscan(operands), form)
+    launch(comm, "MPI_Exscan", Collective::Exscan(operands), form)
 }
 
 fn one_group(comm: &Communicator) -> Result<&Team> {

@@ -86,6 +86,7 @@ fn discover(
     recvtype: MPI_Datatype,
     deliver: impl FnOnce(&[Letter<'_>], &Datatype) -> Result<()>,
 ) -> Result<()> {
+    comm.checked("MPIX_Sparse_alltoall(v)")?;
     let checked = not_negative("outdegree", outdegree.into()).and_then(|degree| {
         let destinations = destinations.read(degree)?;
         Ok((destinations, parts(degree)?, receivable(recvtype)?))

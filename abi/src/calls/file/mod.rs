@@ -26,6 +26,7 @@ pub(crate) fn file_open(
     fh: Out<MPI_File>,
 ) -> Result<()> {
     fh.set(MPI_File::NULL);
+    comm.checked("MPI_File_open")?;
     fh.create(File::open(comm, filename, amode, &SharedInfo::hints(info))?)
 }
 

@@ -43,8 +43,8 @@ pub(crate) unsafe fn win_create(
 ) -> Result<()> {
     let info = SharedInfo::hints(info);
     // SAFETY: by this function's contract.
-    let made = unsafe { Window::create(comm, base.cast(), size, disp_unit, &info) };
-    deliver(made, win)
+    let create = |comm| unsafe { Window::create(comm, base.cast(), size, disp_unit, &info) };
+    deliver(comm.checked("MPI_Win_create").and_then(create), win)
 }
 
 pub(crate) fn win_allocate(
@@ -55,7 +55,8 @@ pub(crate) fn win_allocate(
     baseptr: Out<*mut c_void>,
     win: Out<MPI_Win>,
 ) -> Result<()> {
-    let made = Window::allocate(comm, size, disp_unit, &SharedInfo::hints(info));
+    let (comm, info) = (comm.checked("MPI_Win_allocate"), SharedInfo::hints(info));
+    let made = comm.and_then(|it| Window::allocate(it, size, disp_unit, &info));
     deliver_with_base(made, baseptr, win)
 }
 
@@ -67,7 +68,11 @@ pub(crate) fn win_allocate_shared(
     baseptr: Out<*mut c_void>,
     win: Out<MPI_Win>,
 ) -> Result<()> {
-    let made = Window::allocate_shared(comm, size, disp_unit, &SharedInfo::hints(info));
+    let (comm, info) = (
+        comm.checked("MPI_Win_allocate_shared"),
+        SharedInfo::hints(info),
+    );
+    let made = comm.and_then(|it| Window::allocate_shared(it, size, disp_unit, &info));
     deliver_with_base(made, baseptr, win)
 }
 
@@ -76,7 +81,11 @@ pub(crate) fn win_create_dynamic(
     comm: &Communicator,
     win: Out<MPI_Win>,
 ) -> Result<()> {
-    deliver(Window::create_dynamic(comm, &SharedInfo::hints(info)), win)
+    let (comm, info) = (
+        comm.checked("MPI_Win_create_dynamic"),
+        SharedInfo::hints(info),
+    );
+    deliver(comm.and_then(|it| Window::create_dynamic(it, &info)), win)
 }
 
 /// # Safety

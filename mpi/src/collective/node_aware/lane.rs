@@ -128,6 +128,10 @@ impl<W: Wire> Ticket<W> {
         Ok(true)
     }
 
+    pub(super) async fn forgo(&self) {
+        drop(self.turn().await);
+    }
+
     async fn turn(&self) -> Turn<'_, W> {
         let lane = &self.lanes.0[self.lane];
         let state = std::future::poll_fn(|_| match &mut *lock(&lane.next) {

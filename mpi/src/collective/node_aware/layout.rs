@@ -10,8 +10,8 @@ use muster_shm::stage::Size;
 use rustc_hash::FxHashMap;
 
 use super::plan::{Item, Wishes};
-use super::words::{Words, as_words};
 use crate::collective::nodes::Nodes;
+use crate::collective::words::{Words, as_words};
 
 /// An elastic parcel's start and length.
 pub(super) const ENTRY_LEN: usize = 16;

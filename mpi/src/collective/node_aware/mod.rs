@@ -30,7 +30,6 @@ mod relay;
 mod site;
 mod survey;
 mod transfers;
-mod words;
 
 use std::sync::Arc;
 
@@ -74,6 +73,13 @@ impl<W: Wire> NodeAware<W> {
             Form::Persistent => Self::Persistent(Persistent::new(wanted().mode())),
             _ => Self::Once(lanes().next_ticket(pattern, form, wanted())),
         }))
+    }
+
+    /// Stands in for running a call that no rank runs.
+    pub(super) async fn forgo(&self) {
+        if let Self::Once(ticket) = self {
+            ticket.forgo().await;
+        }
     }
 
     /// Carries out the call, or says, as it then does on all ranks, that it should go directly.

@@ -6,12 +6,12 @@ use muster_shm::{Address, Segment};
 use super::layout::Plan;
 use super::plan::{Planner, Wishes};
 use super::relay::{OpenStage, PLANNING, Relay};
-use super::words::{Words, as_words, swap};
 use super::{Steps, survey};
 use crate::Result;
 use crate::collective::link::Wire;
 use crate::collective::nodes::Nodes;
 use crate::collective::schedule::OwnGroup;
+use crate::collective::words::{Words, as_words, swap};
 
 struct Orders {
     plan: Plan,

@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 use super::Steps;
 use super::dealer::{Dealer, weight_of_message};
 use super::layout::{Layout, Plan};
-use super::words::{Words, as_words};
 use crate::collective::nodes::Nodes;
+use crate::collective::words::{Words, as_words};
 
 /// What one rank has for one node, which may be its own.
 #[derive(Clone, Debug)]

@@ -1,7 +1,7 @@
-//! The messages in which ranks make a plan: numbers and lists of them, of any length.
+//! The messages in which ranks make a plan or compare a call: numbers, texts and lists of any length.
 
-use crate::collective::link::Wire;
-use crate::collective::packed::zeroed;
+use super::link::Wire;
+use super::packed::zeroed;
 use crate::{RecvBuffer, Result, SendBuffer};
 
 const WORD: usize = size_of::<u64>();
@@ -34,6 +34,29 @@ impl Words for usize {
     }
 }
 
+impl Words for bool {
+    fn write(&self, into: &mut Vec<u8>) {
+        u64::from(*self).write(into);
+    }
+
+    fn read(from: &mut &[u8]) -> Self {
+        u64::read(from) != 0
+    }
+}
+
+impl Words for String {
+    fn write(&self, into: &mut Vec<u8>) {
+        self.len().write(into);
+        into.extend(self.as_bytes());
+    }
+
+    fn read(from: &mut &[u8]) -> Self {
+        let len = usize::read(from);
+        let text = from.split_off(..len).expect("a peer sent too little text");
+        Self::from_utf8_lossy(text).into()
+    }
+}
+
 impl<T: Words> Words for Vec<T> {
     fn write(&self, into: &mut Vec<u8>) {
         self.len().write(into);
@@ -48,7 +71,7 @@ impl<T: Words> Words for Vec<T> {
 /// Implements [`Words`] for structures, given their fields.
 macro_rules! as_words {
     ($($name:ident { $($field:ident),* })*) => {$(
-        impl $crate::collective::node_aware::words::Words for $name {
+        impl $crate::collective::words::Words for $name {
             fn write(&self, into: &mut Vec<u8>) {
                 $(self.$field.write(into);)*
             }
