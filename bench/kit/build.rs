@@ -8,10 +8,10 @@ use muster_abi_table::{Constant, Direction, Family, Function, Meaning, Parameter
 
 const CALLS: &str = "
     Init Finalize Abort Get_library_version Get_processor_name Error_string
-    Comm_rank Comm_size Comm_free Comm_dup_with_info Comm_split_type Comm_get_info
-    Comm_set_errhandler Info_create Info_set Info_get_string Info_free
+    Comm_rank Comm_size Comm_free Comm_dup_with_info Comm_split_type
+    Comm_set_errhandler Info_create Info_set Info_free
     Send Recv Isend Irecv Send_init Recv_init Start Startall Wait Waitall Request_free
-    Barrier Bcast Gather Gatherv Scatter Scatterv Allgather Allgatherv Alltoall Alltoallv
+    Barrier Bcast Gather Scatter Allgather Allgatherv Alltoall Alltoallv
     Reduce Allreduce Dist_graph_create_adjacent Neighbor_alltoallv Neighbor_alltoallv_init
     T_init_thread T_finalize T_pvar_get_index T_pvar_session_create T_pvar_session_free
     T_pvar_handle_alloc T_pvar_start T_pvar_read

@@ -97,15 +97,6 @@ impl Library {
         Ok(unsafe { mem::transmute_copy(&self.symbol(name)?) })
     }
 
-    /// As in `OpenPMIx 5.0.8 (PMIx Standard: 4.2, ...)`.
-    pub fn version(&self) -> String {
-        // SAFETY: the type is that of `<pmix.h>`, and the result is a lasting string.
-        unsafe {
-            let get = self.function::<unsafe extern "C" fn() -> *const c_char>(c"PMIx_Get_version");
-            get.map(|get| text(get())).unwrap_or_default()
-        }
-    }
-
     /// The value of `pmix.nmap` for `n0,n1`. It needs `PMIx_server_init`, and version 4.2.
     pub fn node_map(&self, names: &str) -> Result<Value, Status> {
         self.regex(c"PMIx_generate_regex", names)

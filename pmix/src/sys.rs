@@ -36,10 +36,6 @@ pub const REGEX: u16 = 49;
 
 /// The `pmix_scope_t` of data for every process.
 pub const SCOPE_GLOBAL: u8 = 3;
-/// The `pmix_data_range_t` of all jobs of one launcher.
-pub const RANGE_SESSION: u8 = 4;
-/// The `pmix_persistence_t` of data that lasts as long as that launcher.
-pub const PERSIST_SESSION: u8 = 4;
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -138,13 +134,6 @@ pub struct pmix_app_t {
     pub maxprocs: c_int,
     pub info: *mut pmix_info_t,
     pub ninfo: usize,
-}
-
-#[repr(C)]
-pub struct pmix_query_t {
-    pub keys: *mut *mut c_char,
-    pub qualifiers: *mut pmix_info_t,
-    pub nqual: usize,
 }
 
 pub type pmix_op_cbfunc_t = unsafe extern "C" fn(Status, *mut c_void);

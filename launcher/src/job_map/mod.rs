@@ -21,8 +21,6 @@ pub(crate) enum Purpose {
     Start,
     /// For the following, `NO_OVER` goes without saying.
     Reserve,
-    /// Whether it could be reserved now.
-    Try,
     /// Whether it could be reserved if every node were up and idle.
     Imagine,
 }

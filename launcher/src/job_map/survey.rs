@@ -127,7 +127,7 @@ impl Site<'_> {
             _ if self.request.is_dry_run || !mapper.is_exclusive() => None,
             Purpose::Start => Some(Kind::Claim),
             Purpose::Reserve => Some(Kind::Reservation),
-            Purpose::Try | Purpose::Imagine => None,
+            Purpose::Imagine => None,
         }
     }
 
@@ -151,8 +151,8 @@ impl Site<'_> {
                 _ if unfit == Unfit::AllDown => (status::FAILED, ""),
                 _ if !unfit.is_shortage() => (status::USAGE, ""),
                 Purpose::Start => (status::NOT_IDLE, "; wait, ask for fewer, or unset NO_OVER"),
-                Purpose::Reserve | Purpose::Try if fits_at_rest() => (status::NOT_IDLE, ""),
-                Purpose::Reserve | Purpose::Try => (status::TOO_FEW_UP, ""),
+                Purpose::Reserve if fits_at_rest() => (status::NOT_IDLE, ""),
+                Purpose::Reserve => (status::TOO_FEW_UP, ""),
                 Purpose::Imagine => (
                     status::USAGE,
                     " when nothing else runs; it could never start",

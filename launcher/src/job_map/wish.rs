@@ -69,17 +69,13 @@ impl Wish {
             _ => None,
         };
         let wish = Self { arguments };
-        super::choices(&wish.request(Purpose::Try)?)?;
+        super::choices(&wish.request(Purpose::Reserve)?)?;
         Ok(wish)
     }
 
     /// Whether it would fit if every node were up and idle.
     pub fn could_ever_fit(&self) -> Result<Need, Unmet> {
         Ok(self.pursue(Purpose::Imagine)?.claims.need)
-    }
-
-    pub fn fits_now(&self) -> Result<(), Unmet> {
-        self.pursue(Purpose::Try).map(drop)
     }
 
     /// The calling thread must outlast the reservation.

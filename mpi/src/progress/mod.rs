@@ -69,13 +69,6 @@ pub fn wait_for_flag(is_done: impl FnMut() -> bool, publish: impl FnMut(Bell)) {
     wait(|| Interest::Flag, is_done, publish);
 }
 
-/// Makes progress for the process whenever no other thread does, until `is_done`. What other
-/// threads do wakes this one only if they call [`wake_all`].
-#[doc(hidden)]
-pub fn serve_until(is_done: impl FnMut() -> bool) {
-    wait(|| Interest::Nothing, is_done, |_| {});
-}
-
 /// Has every thread that waits in MPI look again at what it waits for.
 #[doc(hidden)]
 pub fn wake_all() {

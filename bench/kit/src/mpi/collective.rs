@@ -142,30 +142,6 @@ impl Comm {
         unsafe { call!(Alltoall(data, count, kind, room, count, kind, self.raw())) }
     }
 
-    pub fn gatherv<T: Element>(&self, data: &[T], room: &mut [T], parts: &Parts, root: usize) {
-        let (counts, offsets) = self.at_root(parts, room.len(), root);
-        let ((data, count), room, kind) = (source(data), target(room), T::DATATYPE);
-        let (root, comm) = (int(root), self.raw());
-        // SAFETY: the root has a part for each rank, and all lie within its room.
-        unsafe {
-            call!(Gatherv(
-                data, count, kind, room, counts, offsets, kind, root, comm
-            ))
-        }
-    }
-
-    pub fn scatterv<T: Element>(&self, data: &[T], parts: &Parts, room: &mut [T], root: usize) {
-        let (counts, offsets) = self.at_root(parts, data.len(), root);
-        let (data, count, kind) = (data.as_ptr().cast(), int(room.len()), T::DATATYPE);
-        let (room, root, comm) = (target(room), int(root), self.raw());
-        // SAFETY: the root has a part for each rank, and all lie within its data.
-        unsafe {
-            call!(Scatterv(
-                data, counts, offsets, kind, room, count, kind, root, comm
-            ))
-        }
-    }
-
     pub fn allgatherv<T: Element>(&self, data: &[T], room: &mut [T], parts: &Parts) {
         let (counts, offsets) = parts.checked(self, room.len());
         let ((data, count), room, kind) = (source(data), target(room), T::DATATYPE);
@@ -240,12 +216,5 @@ impl Comm {
         self.allgatherv(&own, &mut all, &parts);
         let value_of = |rank| decode(&all[parts.range(rank)]).unwrap_or_else(|it| fail(it));
         (0..self.size()).map(value_of).collect()
-    }
-
-    fn at_root(&self, parts: &Parts, length: usize, root: usize) -> (*const c_int, *const c_int) {
-        match self.rank() == root {
-            true => parts.checked(self, length),
-            false => (std::ptr::null(), std::ptr::null()),
-        }
     }
 }

@@ -53,14 +53,6 @@ impl Comm {
         }
     }
 
-    /// The value of a hint that the library says it uses.
-    pub fn hint(&self, key: &str) -> Option<String> {
-        let mut info = c::MPI_INFO_NULL;
-        // SAFETY: the handle is live, and `info` is writable.
-        unsafe { call!(Comm_get_info(self.handle, &mut info)) };
-        Info(info).get(key)
-    }
-
     /// The node of each rank, numbered from 0 in the order of their first ranks. It is collective.
     pub fn nodes(&self) -> Vec<usize> {
         let (kind, mut node) = (c::MPI_COMM_TYPE_SHARED, c::MPI_COMM_NULL);

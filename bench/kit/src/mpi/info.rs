@@ -2,9 +2,9 @@
 
 use std::ffi::CString;
 
-use super::{c, text_in};
+use super::c;
 
-pub struct Info(pub(super) c::MPI_Info);
+pub struct Info(c::MPI_Info);
 
 fn c_string(text: &str) -> CString {
     CString::new(text).expect("a hint holds no NUL")
@@ -25,24 +25,6 @@ impl Info {
 
     pub fn raw(&self) -> c::MPI_Info {
         self.0
-    }
-
-    pub(super) fn get(&self, key: &str) -> Option<String> {
-        const ROOM: usize = c::MPI_MAX_INFO_VAL as usize + 1;
-        let (key, mut room) = (c_string(key), [0u8; ROOM]);
-        let (mut length, mut is_set) = (super::int(ROOM), 0);
-        let value = room.as_mut_ptr().cast();
-        // SAFETY: the handle is live, the key ends with a NUL, and the room has that length.
-        unsafe {
-            call!(Info_get_string(
-                self.0,
-                key.as_ptr(),
-                &mut length,
-                value,
-                &mut is_set
-            ))
-        };
-        (is_set != 0).then(|| text_in(&room))
     }
 }
 
