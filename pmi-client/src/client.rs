@@ -322,20 +322,16 @@ impl Client {
     }
 
     /// Asks the launcher to kill the job and exit with `code`. The caller should then exit too.
-    ///
-    /// Gives true if the launcher shows `message`, as Muster's does; otherwise the caller should.
-    pub fn abort(&self, code: i32, message: &str) -> Result<bool> {
+    pub fn abort(&self, code: i32, message: &str) -> Result<()> {
         let text = &message[..message.floor_char_boundary(ABORT_MESSAGE_BYTES)];
         let text = text.replace(char::is_control, " ");
-        let is_shown = self.shows_abort_messages();
         self.link.turn().send(&Request::Abort {
             exit_code: code,
-            message: is_shown.then_some(&text),
-        })?;
-        Ok(is_shown)
+            message: self.shows_abort_messages().then_some(&text),
+        })
     }
 
-    /// What [`Client::abort`] will give.
+    /// Whether the launcher shows the message of an abort, as Muster's does. If not, the caller should.
     pub fn shows_abort_messages(&self) -> bool {
         self.job.dialect == Dialect::Muster
     }

@@ -45,7 +45,9 @@ extern "C" fn PMI_Finalize() -> c_int {
 extern "C" fn PMI_Abort(exit_code: c_int, message: Text<'_>) -> c_int {
     let message = message.optional().unwrap_or_default().to_string_lossy();
     let is_shown = client().is_ok_and(|client| {
-        !session::is_alone(&client) && client.abort(exit_code, &message) == Ok(true)
+        !session::is_alone(&client)
+            && client.abort(exit_code, &message).is_ok()
+            && client.shows_abort_messages()
     });
     if !is_shown && !message.is_empty() {
         report(&message);

@@ -166,10 +166,9 @@ fn a_refused_spawn_leaves_the_client_usable() {
 #[test]
 fn abort_carries_its_message_on_one_bounded_line() {
     let record = run(Speaks::Muster, 1, |pmi| {
-        assert_eq!(
-            pmi.abort(3, &format!("x=1\n{}", "é".repeat(99_999))),
-            Ok(true)
-        );
+        assert!(pmi.shows_abort_messages());
+        let message = format!("x=1\n{}", "é".repeat(99_999));
+        assert_eq!(pmi.abort(3, &message), Ok(()));
     });
     let message = Some(format!("x=1 {}", "é".repeat(448)));
     assert_eq!(

@@ -105,10 +105,7 @@ impl Launcher {
     /// Asks for the end of the job.
     pub fn abort(&self, code: i32, message: &str) -> Result<()> {
         match self {
-            Self::Pmi(client) => client
-                .abort(code, message)
-                .map(drop)
-                .map_err(launcher_error),
+            Self::Pmi(client) => client.abort(code, message).map_err(launcher_error),
             Self::Pmix(pmix) => pmix.abort(code, message),
         }
     }
