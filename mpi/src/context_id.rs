@@ -13,7 +13,7 @@ pub struct ContextId(u64);
 impl ContextId {
     /// The id that every process gets from the same `self` and `salt`.
     #[must_use]
-    pub fn derive(self, salt: impl Hash) -> Self {
+    pub(crate) fn derive(self, salt: impl Hash) -> Self {
         let mut hasher = DefaultHasher::new();
         (self, salt).hash(&mut hasher);
         Self(hasher.finish())
@@ -21,18 +21,18 @@ impl ContextId {
 
     /// The form that travels.
     #[inline]
-    pub fn to_bits(self) -> u64 {
+    pub(crate) fn to_bits(self) -> u64 {
         self.0
     }
 
     /// The inverse of [`ContextId::to_bits`].
     #[inline]
-    pub fn from_bits(bits: u64) -> Self {
+    pub(crate) fn from_bits(bits: u64) -> Self {
         Self(bits)
     }
 
     /// A fresh id, for a leader to send to the other members.
-    pub fn unique() -> Self {
+    pub(crate) fn unique() -> Self {
         // Each `RandomState` has other keys, which start from the kernel's random numbers.
         Self(std::hash::BuildHasher::hash_one(
             &std::hash::RandomState::new(),

@@ -12,9 +12,9 @@ pub struct Info(Vec<(OsString, OsString)>);
 
 impl Info {
     /// The longest key in bytes. With its terminator it fits C's `MPI_MAX_INFO_KEY`.
-    pub const MAX_KEY_LEN: usize = 255;
+    pub(crate) const MAX_KEY_LEN: usize = 255;
     /// The longest value in bytes.
-    pub const MAX_VALUE_LEN: usize = 1024;
+    pub(crate) const MAX_VALUE_LEN: usize = 1024;
 
     /// An object with no keys.
     pub const fn new() -> Self {
@@ -58,7 +58,7 @@ impl Info {
     }
 
     /// The value of `key`, if it is `true` or `false` apart from spaces around it.
-    pub fn get_bool(&self, key: &str) -> Option<bool> {
+    pub(crate) fn get_bool(&self, key: &str) -> Option<bool> {
         self.get(key)?.to_str()?.trim().parse().ok()
     }
 

@@ -74,6 +74,7 @@ pub use process::{ProcessId, WorldId};
 #[doc(hidden)]
 pub use request::Harvest;
 pub use request::{PersistentRequest, Request};
-pub use runtime::{Runtime, ThreadLevel};
+pub(crate) use runtime::Runtime;
+pub use runtime::ThreadLevel;
 pub use session::{Session, World, launch_info};
 pub use status::{ANY_SOURCE, ANY_TAG, PROC_NULL, Status, TAG_UB};

@@ -44,7 +44,7 @@ static SIGNS_OFF_AT_EXIT: AtomicU32 = AtomicU32::new(0);
 
 /// One session's hold on the job.
 #[derive(Debug)]
-pub struct Runtime {
+pub(crate) struct Runtime {
     job: &'static Job,
 }
 

@@ -58,7 +58,7 @@ impl Status {
     }
 
     /// The status of an operation that failed.
-    pub fn of_failure(error: Error) -> Self {
+    pub(crate) fn of_failure(error: Error) -> Self {
         Self {
             error: Some(error),
             ..Self::empty()

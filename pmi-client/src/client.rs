@@ -62,7 +62,7 @@ impl Client {
     }
 
     /// Connects to `host:port`, as with `PMI_PORT` and `PMI_ID`.
-    pub fn from_port(address: &str, id: u32) -> Result<Self> {
+    pub(crate) fn from_port(address: &str, id: u32) -> Result<Self> {
         let stream = TcpStream::connect(address)
             .map_err(|error| Error::Connection(format!("PMI_PORT is {address:?}: {error}")))?;
         stream.set_nodelay(true)?;

@@ -14,7 +14,7 @@ pub struct Proc {
 
 impl Proc {
     /// For libpmix to fill in.
-    pub const UNDEFINED: Self = Self {
+    pub(crate) const UNDEFINED: Self = Self {
         namespace: pmix_nspace_t::EMPTY,
         rank: RANK_UNDEF,
     };

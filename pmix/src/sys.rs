@@ -5,37 +5,37 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 
 use crate::{Proc, Status};
 
-pub const MAX_NSLEN: usize = 255;
-pub const MAX_KEYLEN: usize = 511;
+pub(crate) const MAX_NSLEN: usize = 255;
+pub(crate) const MAX_KEYLEN: usize = 511;
 
-pub const RANK_UNDEF: u32 = u32::MAX;
+pub(crate) const RANK_UNDEF: u32 = u32::MAX;
 pub const RANK_WILDCARD: u32 = u32::MAX - 1;
 
 // `pmix_data_type_t`
-pub const UNDEF: u16 = 0;
-pub const BOOL: u16 = 1;
-pub const STRING: u16 = 3;
+pub(crate) const UNDEF: u16 = 0;
+pub(crate) const BOOL: u16 = 1;
+pub(crate) const STRING: u16 = 3;
 pub const SIZE: u16 = 4;
 pub const PID: u16 = 5;
 pub const INT: u16 = 6;
-pub const INT32: u16 = 9;
-pub const UINT: u16 = 11;
-pub const UINT8: u16 = 12;
-pub const UINT16: u16 = 13;
-pub const UINT32: u16 = 14;
-pub const UINT64: u16 = 15;
-pub const STATUS: u16 = 20;
-pub const PROC: u16 = 22;
-pub const INFO: u16 = 24;
-pub const BYTE_OBJECT: u16 = 27;
-pub const PERSIST: u16 = 30;
-pub const DATA_RANGE: u16 = 33;
-pub const DATA_ARRAY: u16 = 39;
-pub const PROC_RANK: u16 = 40;
-pub const REGEX: u16 = 49;
+pub(crate) const INT32: u16 = 9;
+pub(crate) const UINT: u16 = 11;
+pub(crate) const UINT8: u16 = 12;
+pub(crate) const UINT16: u16 = 13;
+pub(crate) const UINT32: u16 = 14;
+pub(crate) const UINT64: u16 = 15;
+pub(crate) const STATUS: u16 = 20;
+pub(crate) const PROC: u16 = 22;
+pub(crate) const INFO: u16 = 24;
+pub(crate) const BYTE_OBJECT: u16 = 27;
+pub(crate) const PERSIST: u16 = 30;
+pub(crate) const DATA_RANGE: u16 = 33;
+pub(crate) const DATA_ARRAY: u16 = 39;
+pub(crate) const PROC_RANK: u16 = 40;
+pub(crate) const REGEX: u16 = 49;
 
 /// The `pmix_scope_t` of data for every process.
-pub const SCOPE_GLOBAL: u8 = 3;
+pub(crate) const SCOPE_GLOBAL: u8 = 3;
 
 #[repr(C)]
 #[derive(Clone, Copy)]

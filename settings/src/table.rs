@@ -348,7 +348,7 @@ pub const SETTINGS: &[&Setting] = &[
 ];
 
 /// Names the one settings file to read, in place of the usual ones.
-pub const CONFIG_VARIABLE: &str = "MUSTER_CONFIG";
+pub(crate) const CONFIG_VARIABLE: &str = "MUSTER_CONFIG";
 
 /// Muster sets these two for its own commands: the CPUs that are held for a job, and the job-map
 /// variables that a surrounding job's flags overruled.
@@ -370,4 +370,4 @@ pub(crate) const INTERNAL_VARIABLES: &[&str] = &[
 ];
 
 /// The format of `muster.toml` that this version reads.
-pub const FILE_VERSION: &str = "1";
+pub(crate) const FILE_VERSION: &str = "1";

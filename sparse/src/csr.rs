@@ -118,7 +118,7 @@ impl Csr {
     }
 
     /// The inverse of [`Self::to_words`].
-    pub fn from_words(width: usize, mut words: &[u64]) -> Self {
+    pub(crate) fn from_words(width: usize, mut words: &[u64]) -> Self {
         let mut matrix = Self::new(width);
         while let Some(&length) = words.split_off_first() {
             let row = words.split_off(..2 * length as usize);

@@ -79,7 +79,7 @@ impl Source {
 
     /// The same file, to be optimized fully.
     #[must_use]
-    pub fn hot(self) -> Self {
+    pub(crate) fn hot(self) -> Self {
         Self {
             is_hot: true,
             ..self

@@ -1,9 +1,9 @@
 //! Descriptions of the binary interfaces of MPI libraries, from which adapters are generated.
 //!
 //! A [`Description`] comes from an installed MPI ([`inspect`]), from a TOML file
-//! ([`Description::read`]) or from this crate ([`ready_made`]). Each has passed
-//! [`Description::validate`], so its names are C identifiers and its numbers fit their types. Only
-//! the vendor, the two versions and the paths are free text.
+//! ([`Description::read`]) or from this crate ([`ready_made`]). Each has passed the checks of
+//! `validate`, so its names are C identifiers and its numbers fit their types. Only the vendor,
+//! the two versions and the paths are free text.
 
 mod catalogue;
 pub mod elf;

@@ -5,7 +5,7 @@ use std::path::Path;
 use muster_abi_table::Family;
 
 use crate::catalogue::{self, CONSTANTS, Known, TABLE};
-use crate::{Constant, Description, Error, Representation, Status, Value};
+use crate::{Constant, Description, Representation, Status, Value};
 
 pub(crate) type Verdict = Result<(), String>;
 
@@ -38,13 +38,6 @@ pub(crate) use require;
 
 impl Description {
     /// Checks that it is whole, and that each name and number is one that C can take as it is.
-    pub fn validate(&self) -> Result<(), Error> {
-        self.check().map_err(|problem| Error::Invalid {
-            origin: format!("the description {:?}", self.name),
-            problem,
-        })
-    }
-
     pub(crate) fn check(&self) -> Verdict {
         self.check_names()?;
         self.check_symbols()?;

@@ -135,7 +135,7 @@ impl Function {
     }
 
     /// What C calls it. Its twin for profilers has a `P` in front.
-    pub fn c_name(&self) -> String {
+    pub(crate) fn c_name(&self) -> String {
         let prefix = if self.is_extension() { "MPIX" } else { "MPI" };
         format!("{prefix}_{}", self.name)
     }
@@ -160,7 +160,7 @@ impl Parameter {
     }
 
     /// Whether C declares the target `const`. It cannot for arrays of arrays or of pointers.
-    pub fn is_const(&self) -> bool {
+    pub(crate) fn is_const(&self) -> bool {
         self.direction == Direction::In
             && self.is_indirect()
             && !self.meaning.c_type.ends_with(['*', ']'])

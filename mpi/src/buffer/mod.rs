@@ -185,7 +185,7 @@ impl<'a> RecvBuffer<'a> {
 
     /// Lends the buffer.
     #[inline]
-    pub fn reborrow(&mut self) -> RecvBuffer<'_> {
+    pub(crate) fn reborrow(&mut self) -> RecvBuffer<'_> {
         RecvBuffer(self.0.clone(), PhantomData)
     }
 

@@ -1,7 +1,7 @@
 //! The meaning of error codes, including those that the program adds (MPI-5.0 section 9.5).
 //!
 //! Muster's own codes are the classes themselves. Added classes and codes share the numbers above
-//! [`LAST_PREDEFINED_CODE`], and belong to the process rather than to a session.
+//! `LAST_PREDEFINED_CODE`, and belong to the process rather than to a session.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -12,9 +12,9 @@ use crate::lock::lock;
 use crate::{Error, ErrorClass, Result, error};
 
 /// `MPI_ERR_LASTCODE`.
-pub const LAST_PREDEFINED_CODE: i32 = 0x3fff;
+pub(crate) const LAST_PREDEFINED_CODE: i32 = 0x3fff;
 /// The longest text of a code in bytes. With its terminator it fits C's `MPI_MAX_ERROR_STRING`.
-pub const MAX_TEXT_LEN: usize = 511;
+pub(crate) const MAX_TEXT_LEN: usize = 511;
 
 const TOOL_CLASSES: RangeInclusive<i32> = 1001..=1018;
 

@@ -122,7 +122,7 @@ impl Group {
     }
 
     /// The group of these processes, which must be distinct.
-    pub fn from_processes(processes: impl IntoIterator<Item = ProcessId>) -> Self {
+    pub(crate) fn from_processes(processes: impl IntoIterator<Item = ProcessId>) -> Self {
         let mut runs = Vec::<Run>::new();
         for (offset, first) in processes.into_iter().enumerate() {
             if !runs.last_mut().is_some_and(|run| run.try_extend(first)) {
@@ -191,7 +191,7 @@ impl Group {
     }
 
     /// Whether every member is also in `other`.
-    pub fn is_subset_of(&self, other: &Self) -> bool {
+    pub(crate) fn is_subset_of(&self, other: &Self) -> bool {
         self == other || self.iter().all(|process| other.contains(process))
     }
 

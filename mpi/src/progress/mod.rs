@@ -65,7 +65,7 @@ pub fn wait_for(awaited: impl Fn() -> Awaited, is_done: impl FnMut() -> bool) {
 /// Waits until `is_done`, which another process makes true in shared memory. Before every sleep,
 /// `publish` must leave the given bell where that process will find and ring it.
 #[inline]
-pub fn wait_for_flag(is_done: impl FnMut() -> bool, publish: impl FnMut(Bell)) {
+pub(crate) fn wait_for_flag(is_done: impl FnMut() -> bool, publish: impl FnMut(Bell)) {
     wait(|| Interest::Flag, is_done, publish);
 }
 
@@ -106,7 +106,7 @@ pub(crate) fn wait_for_input(descriptor: BorrowedFd<'_>, mut is_done: impl FnMut
 }
 
 /// Runs `future` to its end.
-pub fn block_on<F: Future>(future: F) -> F::Output {
+pub(crate) fn block_on<F: Future>(future: F) -> F::Output {
     let mut future = pin!(future);
     let mut output = None;
     wait_until(|| {

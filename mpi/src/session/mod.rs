@@ -52,9 +52,9 @@ impl Session {
     /// The process set of those on this process's node.
     pub const NODE: &str = "muster://node";
     /// The process set of the first process of each node.
-    pub const NODE_ROOTS: &str = "muster://node-roots";
+    pub(crate) const NODE_ROOTS: &str = "muster://node-roots";
     /// The longest tag of a new communicator in bytes, which fits C's `MPI_MAX_STRINGTAG_LEN`.
-    pub const MAX_TAG_LEN: usize = 1023;
+    pub(crate) const MAX_TAG_LEN: usize = 1023;
 
     /// Starts a session without waiting for any other process. Every thread level is granted.
     pub fn new(thread_level: ThreadLevel, handler: ErrorHandler) -> Result<Self> {

@@ -20,9 +20,9 @@ impl Assertions {
     /// No promise.
     pub const NONE: Self = Self(0);
     /// Nobody holds or wants a conflicting lock.
-    pub const NO_CHECK: Self = Self(1 << 10);
+    pub(crate) const NO_CHECK: Self = Self(1 << 10);
     /// No operation follows this fence.
-    pub const NO_SUCCEED: Self = Self(1 << 14);
+    pub(crate) const NO_SUCCEED: Self = Self(1 << 14);
     const KNOWN: i32 = 0b11111 << 10;
 
     /// The sum of some `MPI_MODE_` constants.
