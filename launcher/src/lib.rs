@@ -62,6 +62,8 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     if let Some(status) = stand_in_if_asked() {
         return status;
     }
+    // Before an upgrade can change the answer. A failure is told where the path is needed.
+    let _ = sys::own_path();
     if arguments.first().is_some_and(|first| is_helper_flag(first)) {
         return help(&arguments);
     }

@@ -4,7 +4,7 @@ use super::flags::{Flag, SECTIONS};
 
 const SUMMARY: &str = "start an MPI job";
 const SYNOPSIS: &str = "[FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...";
-const DESCRIPTION: &str = "Starts the ranks of a job on this machine, serves them PMI, and merges \
+const DESCRIPTION: &str = "Starts the ranks of a job on its hosts, serves them PMI, and merges \
     their output line by line. Programs separated by `:` form one `MPI_COMM_WORLD`. The flags are \
     those of both MPICH and Open MPI; each takes one dash or two, and `--` ends them.";
 

@@ -11,6 +11,7 @@ use crate::cli::{Request, split_words};
 use crate::job::Reach;
 use crate::refusal::Refusal;
 use crate::remote::{Method, RemoteShell};
+use crate::sys::own_path;
 
 /// Slurm puts this in every job's `HYDRA_LAUNCHER_EXTRA_ARGS`, for Hydra's own `srun`.
 const SLURMS_WORD_FOR_HYDRA: &str = "--external-launcher";
@@ -70,7 +71,7 @@ pub(crate) fn reach(
 fn agent_path(settings: &Settings) -> Result<OsString, Refusal> {
     let path = match settings.text(&settings::PREFIX) {
         Some(prefix) => path::absolute(Path::new(prefix).join("bin/mpiexec")),
-        None => env::current_exe(),
+        None => own_path().map(Path::to_owned),
     };
     let path = path.map_err(|why| Refusal::system("cannot find the path of mpiexec", &why))?;
     Ok(path.into())

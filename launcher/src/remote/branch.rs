@@ -23,7 +23,7 @@ use crate::node::{c_string, search};
 use crate::refusal::status;
 use crate::scheduler;
 use crate::sys::descriptors::{pipe, set_nonblocking};
-use crate::sys::{Command, Interest, Poller, SpawnError, Spawner, Token, signals};
+use crate::sys::{Command, Interest, Poller, SpawnError, Spawner, Token, own_path, signals};
 
 /// A login may take this many times the timeout.
 const LOGIN_TIMEOUTS: u32 = 3;
@@ -68,7 +68,7 @@ impl<'a> Branch<'a> {
         if host.name.starts_with('-') {
             return Err("a remote shell would take its name for an option".into());
         }
-        let own_path = env::current_exe().map_err(|error| reason(&error))?;
+        let own_path = own_path().map_err(|error| reason(&error))?;
         let words = shell.command(host, own_path.as_os_str());
         let program = words[0].display();
         let path = search(&words[0]).ok_or_else(|| {

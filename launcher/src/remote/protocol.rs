@@ -184,7 +184,9 @@ impl Decoder {
         };
         self.taken = line.end + 1;
         let version = String::from_utf8_lossy(&self.bytes[line]);
-        match version.strip_prefix(VERSION) {
+        // A job that outlives an upgrade starts agents of the next release.
+        let protocol = VERSION.trim_start_matches(env!("CARGO_PKG_VERSION"));
+        match version.split_once(protocol).map(|(_release, rest)| rest) {
             Some("") => self.awaits_greeting = false,
             // A terminal has changed the line's end, and would change frames too.
             Some("\r") => return Err(Fault::Garbled),
@@ -220,6 +222,13 @@ mod tests {
         for piece in 1..=stream.len() {
             assert_eq!(decode(&stream, piece).unwrap(), payloads);
         }
+    }
+
+    #[test]
+    fn another_release_with_this_protocol_is_accepted() {
+        let mut stream = (greeting().replace(env!("CARGO_PKG_VERSION"), "9.9.9")).into_bytes();
+        stream.extend(head(&Message::Pmi, 0));
+        assert_eq!(decode(&stream, 1).unwrap().len(), 1);
     }
 
     #[test]

@@ -15,7 +15,7 @@ use super::AGENT_FLAG;
 use super::branch::{WARNINGS, own_environment};
 use crate::node::c_string;
 use crate::sys::descriptors::{FileLimit, pipe, set_nonblocking};
-use crate::sys::{Command, Interest, Outlet, Poller, SpawnError, Spawner, Token};
+use crate::sys::{Command, Interest, Outlet, Poller, SpawnError, Spawner, Token, own_path};
 
 /// The most that is read in one turn of the loop.
 const READ_BYTES: u64 = 256 << 10;
@@ -71,7 +71,7 @@ impl<'a> Tunnels<'a> {
 
     /// Makes the far end, with an agent behind it. That dies with this process.
     pub fn start_agent(&mut self, id: TunnelId, file_limit: FileLimit) -> io::Result<()> {
-        let (path, mut spawner) = (std::env::current_exe()?, Spawner::new(0, file_limit)?);
+        let (path, mut spawner) = (own_path()?, Spawner::new(0, file_limit)?);
         let (input, output) = self.add(id)?;
         let started = spawner.spawn(&Command {
             // The file may have been replaced by another version since.

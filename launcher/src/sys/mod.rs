@@ -6,6 +6,7 @@ pub(crate) mod cpus;
 pub(crate) mod descriptors;
 mod lifeline;
 mod outlet;
+mod own_path;
 mod poller;
 pub(crate) mod process;
 mod shared_stream;
@@ -15,6 +16,7 @@ pub(crate) mod stand_in;
 
 pub use lifeline::Lifeline;
 pub(crate) use outlet::Outlet;
+pub(crate) use own_path::own_path;
 pub(crate) use poller::{Interest, Poller, Token};
 pub(crate) use shared_stream::SharedStream;
 pub(crate) use spawn::{Command, SpawnError, Spawner, reap};

@@ -21,7 +21,7 @@ use super::guide::GUIDE_PATH;
 use crate::job::Variables;
 use crate::node::{c_string, is_from_another_job};
 use crate::refusal::{Refusal, status};
-use crate::sys::{Command, Lifeline, SpawnError, Spawner};
+use crate::sys::{Command, Lifeline, SpawnError, Spawner, own_path};
 
 /// `muster` takes it, and then either nothing, or an `mpicc` and names of descriptions.
 pub const SUPPLY_FLAG: &str = "--supply-libraries";
@@ -40,7 +40,7 @@ pub(super) struct Supplier {
 
 /// The root of the tree that this command is in, if it is in one.
 pub(super) fn own_tree() -> Option<PathBuf> {
-    let root = env::current_exe().ok()?.parent()?.parent()?.to_owned();
+    let root = own_path().ok()?.parent()?.parent()?.to_owned();
     let is_listable = !root
         .as_os_str()
         .as_bytes()
@@ -58,7 +58,7 @@ impl Supplier {
         spawner: &mut Spawner,
     ) -> Result<Self, Refusal> {
         let broken = |error| Refusal::system("cannot look for Muster's libraries", &error);
-        let muster = env::current_exe().map_err(broken)?.with_file_name("muster");
+        let muster = own_path().map_err(broken)?.with_file_name("muster");
         let words = [OsString::from(&muster), SUPPLY_FLAG.into()];
         let words = words.iter().chain(arguments).map(|word| c_string(&[word]));
         let words: Vec<_> = words.collect();
