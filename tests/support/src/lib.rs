@@ -9,12 +9,14 @@
 
 mod build;
 pub mod cluster;
+pub mod help;
 mod job;
 pub mod listing;
 mod outcome;
 mod peer;
 pub mod process;
 mod program;
+pub mod promises;
 mod scratch;
 
 pub use build::{
