@@ -9,8 +9,8 @@ use muster_launcher::Unmet;
 use muster_mapping::beowulf::{Choice, Given};
 use muster_settings::{self as settings, Kind, Setting};
 
-use crate::VERSION;
 use crate::error::print;
+use crate::{VERSION, manual};
 
 /// Each choice's option, the name of its value if it takes one, and its help.
 #[rustfmt::skip]
@@ -45,7 +45,8 @@ pub fn beomap(arguments: Vec<OsString>) -> ExitCode {
     if (arguments.first()).is_some_and(|first| muster_launcher::is_helper_flag(first)) {
         return muster_launcher::run(arguments);
     }
-    let matches = command().no_binary_name(true).get_matches_from(arguments);
+    let grammar = manual::with_examples(command()).no_binary_name(true);
+    let matches = grammar.get_matches_from(arguments);
     let value = |setting: &Setting| matches.get_one::<String>(setting.name).cloned();
     let flags = SETTINGS.iter();
     let flags = flags.filter_map(|&(setting, _)| Some((setting, value(setting)?)));

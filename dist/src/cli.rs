@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Arg, Command, ValueHint, value_parser};
 
-use crate::{VERSION, abi, batch, bench, beomap, info, install, processes};
+use crate::{VERSION, abi, batch, bench, beomap, info, install, manual, processes};
 
 /// Runs `muster` with these arguments.
 pub fn muster(mut arguments: Vec<OsString>) -> ExitCode {
@@ -43,7 +43,8 @@ pub fn muster(mut arguments: Vec<OsString>) -> ExitCode {
         return error.report("muster");
     }
     processes::spell_out_signal(&mut arguments);
-    let matches = command().no_binary_name(true).get_matches_from(arguments);
+    let grammar = manual::with_examples(command()).no_binary_name(true);
+    let matches = grammar.get_matches_from(arguments);
     let result = match matches.subcommand() {
         Some(("install", matches)) => {
             let prefix = matches.get_one::<PathBuf>("prefix");

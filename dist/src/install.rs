@@ -9,8 +9,8 @@ use std::path::{self, Path};
 
 use crate::error::{Error, Result, print};
 use crate::files::Entry;
-use crate::wrapper::{Flags, install_modules};
-use crate::{VERSION, beomap, bproc, cli, payload, tree};
+use crate::wrapper::{Flags, NEW_TAGS, install_modules};
+use crate::{VERSION, bproc, manual, payload, tree};
 
 /// Each command, and the flag that makes it name its version.
 const COMMANDS: &[(&str, &str)] = &[
@@ -55,8 +55,8 @@ pub(crate) fn install(prefix: &Path) -> Result<()> {
     entries.push(pkg_config("muster", &root, &Flags::new(&root)));
     entries.extend(bproc::entries(&root));
     entries.extend(commands()?);
-    entries.extend(man_pages());
-    entries.extend(completions());
+    entries.extend(manual::pages());
+    entries.extend(manual::completions());
     entries.extend(LINKS.iter().map(|(path, to)| Entry::link(path, to)));
     for entry in entries {
         entry.write_in(&root)?;
@@ -88,13 +88,16 @@ fn commands() -> Result<Vec<Entry>> {
 
 fn pkg_config(name: &str, root: &Path, flags: &Flags) -> Entry {
     let description = env!("CARGO_PKG_DESCRIPTION");
+    // pkgconf joins adjacent linker flags, and then does not escape the spaces in them.
+    let mut link = flags.link.clone();
+    link.sort_by_key(|flag| flag == NEW_TAGS);
     let lines = [
         pkg_config_line("prefix=", &[root.into()]),
         pkg_config_line("includedir=", &[root.join("include").into()]),
         pkg_config_line("libdir=", &[root.join("lib").into()]),
         format!("\nName: Muster\nDescription: {description}\nVersion: {VERSION}\n").into(),
         pkg_config_line("Cflags: ", &flags.compile),
-        pkg_config_line("Libs: ", &flags.link),
+        pkg_config_line("Libs: ", &link),
     ];
     Entry::data(format!("lib/pkgconfig/{name}.pc"), lines.concat())
 }
@@ -108,58 +111,4 @@ fn pkg_config_line(key: &str, words: &[OsString]) -> Vec<u8> {
     };
     let words: Vec<Vec<u8>> = words.iter().map(escape).collect();
     [key.into(), words.join(&b' '), b"\n".into()].concat()
-}
-
-fn man_pages() -> Vec<Entry> {
-    let page = |name: &str, text: Vec<u8>| Entry::data(format!("share/man/man1/{name}.1"), text);
-    let mut pages = vec![
-        page("mpiexec", muster_launcher::man_page().into()),
-        page("mpicc", include_str!("../man/mpicc.1").into()),
-        page("mpifort", include_str!("../man/mpifort.1").into()),
-    ];
-    let mut muster = cli::command()
-        .display_name("muster")
-        .disable_help_subcommand(true);
-    muster.build();
-    let beomap = beomap::command().display_name("beomap");
-    for command in [&beomap, &muster]
-        .into_iter()
-        .chain(muster.get_subcommands())
-    {
-        let mut text = Vec::new();
-        let manual = clap_mangen::Man::new(command.clone()).source(format!("Muster {VERSION}"));
-        manual.render(&mut text).expect("a vector takes any write");
-        pages.push(page(command.get_display_name().unwrap_or_default(), text));
-    }
-    pages
-}
-
-fn completions() -> Vec<Entry> {
-    use clap_complete::Shell as Clap;
-    use muster_launcher::Shell;
-
-    let mut entries = Vec::new();
-    for (shell, clap_shell, path) in [
-        (
-            Shell::Bash,
-            Clap::Bash,
-            "share/bash-completion/completions/%",
-        ),
-        (Shell::Zsh, Clap::Zsh, "share/zsh/site-functions/_%"),
-        (
-            Shell::Fish,
-            Clap::Fish,
-            "share/fish/vendor_completions.d/%.fish",
-        ),
-    ] {
-        let mut muster = Vec::new();
-        clap_complete::generate(clap_shell, &mut cli::command(), "muster", &mut muster);
-        entries.push(Entry::data(path.replace('%', "muster"), muster));
-        let mut beomap = Vec::new();
-        clap_complete::generate(clap_shell, &mut beomap::command(), "beomap", &mut beomap);
-        entries.push(Entry::data(path.replace('%', "beomap"), beomap));
-        let mpiexec = muster_launcher::completions(shell).into_bytes();
-        entries.push(Entry::data(path.replace('%', "mpiexec"), mpiexec));
-    }
-    entries
 }

@@ -15,6 +15,7 @@ mod error;
 mod files;
 mod info;
 mod install;
+mod manual;
 mod payload;
 mod processes;
 mod supply;

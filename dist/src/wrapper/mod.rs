@@ -20,11 +20,15 @@ use crate::error::{Error, Result, print};
 use crate::{VERSION, tree};
 use compiler::Compiler;
 pub use compiler::Language;
+pub(crate) use query::query_flags;
 use query::{Query, shell_line};
 use stage::{Stage, takes_value};
 
 /// The name of the MPI library, as `-l` takes it.
 pub(crate) const LIBRARY: &str = "mpi_abi";
+
+/// With RUNPATH, unlike RPATH, LD_LIBRARY_PATH can choose another standard-ABI library.
+pub(crate) const NEW_TAGS: &str = "-Wl,--enable-new-dtags";
 
 /// Runs a wrapper with these arguments. Returns only after a query or an error.
 pub fn wrap_compiler(language: Language, arguments: Vec<OsString>) -> ExitCode {
@@ -57,6 +61,10 @@ fn wrap(language: Language, arguments: Vec<OsString>) -> Result<()> {
         // Not for a query: CMake reads standard error as part of the answer.
         for warning in settings.warnings() {
             eprintln!("{}: {warning}", language.wrapper());
+        }
+        // The compiler's own follows, since build systems search that for flags.
+        if request.arguments == ["--help"] {
+            print(query::help(language) + "\n")?;
         }
         if stage == Stage::Link {
             refuse_static_link(&request.arguments)?;
@@ -163,8 +171,7 @@ impl Flags {
         } else {
             link.push(joined("-Wl,-rpath,", &lib));
         }
-        // With RUNPATH, unlike RPATH, LD_LIBRARY_PATH can choose another standard-ABI library.
-        link.push("-Wl,--enable-new-dtags".into());
+        link.push(NEW_TAGS.into());
         link.extend(each("-l", &libraries));
         Self {
             compile: each("-I", &include_directories),

@@ -18,6 +18,9 @@ use crate::{payload, tree};
 /// The static library of what the compiler emits for the modules, as `-l` takes it.
 pub(super) const ARCHIVE: &str = "muster_modules";
 
+/// Marks a tree whose files a package manager has listed. It would leave any others behind.
+const MANAGED_PATH: &str = "lib/muster/managed";
+
 /// The directory of this compiler's modules, which are built if need be.
 pub(super) fn directory(compiler: &Compiler, root: &Path) -> Result<PathBuf> {
     let name = name(compiler)?;
@@ -28,7 +31,8 @@ pub(super) fn directory(compiler: &Compiler, root: &Path) -> Result<PathBuf> {
     if let Some(place) = places().find(|place| place.is_dir()) {
         return Ok(place.clone());
     }
-    for place in places() {
+    let is_managed = root.join(MANAGED_PATH).exists();
+    for place in places().skip(is_managed.into()) {
         match build(compiler, &source, place) {
             Err(Error::Write { .. }) => {}
             built => return built.map(|()| place.clone()),

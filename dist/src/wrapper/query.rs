@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use super::Language;
 use crate::error::{Error, Result};
+use crate::manual;
 
 #[derive(Clone, Copy)]
 pub(super) enum Query {
@@ -64,7 +65,12 @@ pub(super) fn help(language: Language) -> String {
     for (_, flags, answer) in QUERIES {
         text += &format!("  {:<38}{answer}\n", flags.join(", "));
     }
-    text
+    text + "\n" + &manual::examples_for_help(wrapper)
+}
+
+/// Every spelling of every query, with one dash.
+pub(crate) fn query_flags() -> impl Iterator<Item = &'static str> {
+    QUERIES.iter().flat_map(|(_, flags, _)| *flags).copied()
 }
 
 /// A line that a shell reads back as these words.

@@ -9,12 +9,7 @@ use crate::store::JobId;
 const AT_DETAILS: &str = "\
 The job keeps this environment and directory, and starts when enough CPUs are idle, as under \
 NO_OVER=1. Its size comes from an mpiexec command line, the options, or the variables beside them; \
-else it is one CPU. The job's number is printed. The exit status is 2 if it could never fit.
-
-Examples:
-  muster at --np 8 -- ./app input.dat
-  muster at 18:00 -- mpiexec -n 16 ./app
-  NP=32 muster at now + 2 hours -- ./nightly.sh";
+else it is one CPU. The job's number is printed. The exit status is 2 if it could never fit.";
 
 /// The grammar of `muster at`, with the options that stand for the job-map variables.
 pub fn at_command(choices: impl IntoIterator<Item = Arg>) -> Command {
