@@ -5,14 +5,25 @@ mod by_hand;
 mod command;
 mod example;
 mod inspect;
+mod manual;
+mod readme;
 mod tree;
 mod unpacking;
+mod upgrade;
 mod wrapper;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use support::{Job, repository};
+use support::{Job, muster, repository};
+
+#[track_caller]
+fn install(prefix: &Path) {
+    // Building the Fortran modules would take most of each test's time.
+    let job = muster().env("MUSTER_FC", "no-such-compiler");
+    let job = job.args(["install", "--prefix"]).arg(prefix);
+    job.run().assert_success();
+}
 
 /// Compiles the program that prints its library's path. It calls no MPI that needs a launcher.
 #[track_caller]

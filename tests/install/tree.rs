@@ -2,19 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::Read;
-use std::path::Path;
 
 use support::{Job, Scratch, binary, muster};
 
-use crate::{AWKWARD_NAMES, compile_locator, library_of};
-
-#[track_caller]
-fn install(prefix: &Path) {
-    // Building the Fortran modules would take most of each test's time.
-    let job = muster().env("MUSTER_FC", "no-such-compiler");
-    let job = job.args(["install", "--prefix"]).arg(prefix);
-    job.run().assert_success();
-}
+use crate::{AWKWARD_NAMES, compile_locator, install, library_of};
 
 #[test]
 fn the_tree_has_commands_libraries_manuals_and_completions() {
