@@ -23,7 +23,7 @@ pub use ofi::Ofi;
 pub use tcp::{Call, Line, Port, Tcp, network_stack};
 
 /// A payload of up to this many bytes reaches the [`Sink`] in one piece.
-pub(crate) const WHOLE_BYTES: usize = 40;
+pub const WHOLE_BYTES: usize = 40;
 
 /// A process, as `world:rank`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
