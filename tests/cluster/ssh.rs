@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use libc::SIGKILL;
+use libc::{SIGKILL, SIGSTOP};
 use libtest_mimic::Trial;
 use support::cluster::{Cluster, Machine, Options};
 use support::process::{assert_all_end, descendants, eventually, signal};
@@ -58,6 +58,7 @@ pub fn trials() -> Vec<Trial> {
             trial(launcher, plain, a_killed_rank_ends_every_node),
             trial(launcher, plain, what_one_node_lacks_is_named),
             trial(launcher, plain, a_killed_agent_ends_every_node),
+            trial(launcher, plain, a_stopped_agent_ends_every_node_and_itself),
             trial(launcher, plain, a_killed_launcher_ends_every_node),
             trial(launcher, plain, a_partition_ends_the_ranks_on_both_sides),
         ]);
@@ -102,12 +103,12 @@ impl Site<'_> {
         job
     }
 
-    /// Kills the first process on `node2` with this command line.
-    fn kill(&self, program: PathBuf, argument: &str) {
+    /// Signals the first process on `node2` with this command line.
+    fn signal(&self, program: PathBuf, argument: &str, number: i32) {
         let command = format!("{} {argument}", program.display());
         let mut processes = self.cluster.node(2).processes().into_iter();
         let process = processes.find(|process| process.command.trim() == command);
-        signal(process.expect(&command).pid, SIGKILL);
+        signal(process.expect(&command).pid, number);
     }
 
     fn ssh_file(&self, name: &str) -> PathBuf {
@@ -299,14 +300,20 @@ fn what_one_node_lacks_is_named(site: &Site<'_>) {
 
 fn a_killed_rank_ends_every_node(site: &Site<'_>) {
     let job = site.busy("");
-    site.kill(program(SPREAD), "for-ever");
+    site.signal(program(SPREAD), "for-ever", SIGKILL);
     assert_one_message(&job.wait(), 137, &["on node2 was killed by SIGKILL"]);
 }
 
 fn a_killed_agent_ends_every_node(site: &Site<'_>) {
     let job = site.busy("");
-    site.kill(binary("mpiexec"), "--muster-agent");
+    site.signal(binary("mpiexec"), "--muster-agent", SIGKILL);
     assert_one_message(&job.wait(), 1, &["lost the agent on node2"]);
+}
+
+fn a_stopped_agent_ends_every_node_and_itself(site: &Site<'_>) {
+    let job = site.busy("--network-timeout 2");
+    site.signal(binary("mpiexec"), "--muster-agent", SIGSTOP);
+    assert_one_message(&job.wait(), 1, &["on node2: it has been silent for 2 s"]);
 }
 
 fn a_killed_launcher_ends_every_node(site: &Site<'_>) {

@@ -19,10 +19,13 @@ use super::pulse::BEATS_PER_TIMEOUT;
 use crate::job::{JobPlan, ROOT};
 use crate::node::{Consumer, Event, Order, Stream};
 use crate::sys::signals::{self, Signals};
-use crate::sys::{Interest, Poller, Token};
+use crate::sys::{Interest, Poller, Token, continue_on_hangup};
 
 /// Serves a job over standard input and output. An error has killed the ranks.
 pub(crate) fn run() -> io::Result<()> {
+    // The end of a login kills nothing, so an agent that has been stopped would keep its ranks for
+    // ever. It serves without this where a sandbox refuses.
+    let _ = continue_on_hangup(io::stderr());
     let poller = &Poller::new()?;
     let reader = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     let writer = File::from(io::stdout().as_fd().try_clone_to_owned()?);

@@ -15,6 +15,7 @@ mod spawn;
 pub(crate) mod stand_in;
 
 pub use lifeline::Lifeline;
+pub(crate) use lifeline::continue_on_hangup;
 pub(crate) use outlet::Outlet;
 pub(crate) use own_path::own_path;
 pub(crate) use poller::{Interest, Poller, Token};
