@@ -7,18 +7,23 @@
 //!    So the launcher answers one look-up per root, however many ranks there are.
 //! 4. Each root spreads the addresses on its node.
 //!
-//! A group that meets again under one tag has its addresses already, and needs only a barrier. So does any group
-//! under a launcher without group barriers, whose one barrier publishes every address.
-//! Under PMIx the barrier is made of messages, and addresses are looked up when they are needed.
+//! Under a launcher without group barriers, one barrier publishes every address. Under PMIx the
+//! barrier is made of messages, and addresses are looked up when they are needed.
+//!
+//! A group and a tag name a *place*, and a *round* tells the meetings there apart. Nobody counts
+//! them, as that would take memory for every tag ever used. Muster's launcher numbers the rounds of
+//! a barrier on one node. Otherwise the first member picks the number, which travels with the
+//! addresses or else alone.
 
 use std::os::fd::AsFd;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use muster_net::{Config, InterfaceFilter, Ofi, Tcp, Transport};
 use muster_pmi_client::{Client, Members};
 use muster_settings::{INTERFACE, NETWORK, NETWORK_TIMEOUT, Settings};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::acquaintances::{self, Card};
 use crate::job::{Job, Launcher, Records, launcher_error};
@@ -27,43 +32,78 @@ use crate::{
     progress, report,
 };
 
-/// How often each group has met under each tag.
-static MEETINGS: Mutex<Option<FxHashMap<ContextId, u64>>> = Mutex::new(None);
-
 /// Returns an id that is new, and the same for all members.
 pub(crate) fn meet(job: &Job, group: &Group, tag: &str) -> Result<ContextId> {
-    let (id, count) = {
-        let place = ContextId::from_bits(0).derive((group, tag));
-        let mut meetings = lock(&MEETINGS);
-        let count = meetings.get_or_insert_default().entry(place).or_default();
-        *count += 1;
-        (place.derive(*count), *count)
+    let place = place_of(group, tag);
+    let round = match assemble(job, group, place)? {
+        Some(round) => round,
+        None => {
+            let tree = Tree::open(job, group, place.derive("round"))?;
+            take_round(&mut tree.spread(with_round(Records::default()))?)
+        }
     };
+    Ok(place.derive(round))
+}
+
+/// Like [`meet`], for a tag under which the group meets only once.
+pub(crate) fn meet_once(job: &Job, group: &Group, tag: &str) -> Result<ContextId> {
+    let place = place_of(group, tag);
+    assemble(job, group, place).map(|_| place)
+}
+
+fn place_of(group: &Group, tag: &str) -> ContextId {
+    ContextId::from_bits(0).derive((group, tag))
+}
+
+/// Makes the members reachable. Returns the round, if they have all learnt it on the way.
+///
+/// Every round at a place uses the same channels. No member sends on one before all have closed it
+/// in the round before, since a barrier or another of the channels comes in between.
+fn assemble(job: &Job, group: &Group, place: ContextId) -> Result<Option<u64>> {
     if group.spans_worlds() {
-        return meet_across_worlds(job, group, id).map(|()| id);
+        return meet_across_worlds(job, group, place).map(|()| None);
     }
     let Some(launcher) = job.launcher().filter(|_| group.size() > 1) else {
-        return Ok(id);
+        return Ok(Some(lone_round()));
     };
     let _stage = report::stage("meeting");
     // Even a group on one node needs an address: it may be joined to others later.
     let own_address = job.spans_nodes().then(|| start_network(job)).transpose()?;
     match (own_address, launcher) {
-        (Some(own), Launcher::Pmi(client)) if count == 1 && client.supports_groups() => {
-            exchange_addresses(job, client, group, id, own)?
+        (Some(own), Launcher::Pmi(client)) if client.supports_groups() => {
+            exchange_addresses(job, client, group, place, own)
         }
-        _ => barrier(job, launcher, group, id)?,
+        _ => barrier(job, launcher, group, place),
     }
-    Ok(id)
+}
+
+/// A round that this process has never named before. The place says which process that is.
+fn lone_round() -> u64 {
+    static ROUNDS: AtomicU64 = AtomicU64::new(0);
+    ROUNDS.fetch_add(1, Ordering::Relaxed)
+}
+
+/// Appends a round, of which the first member's reaches the others.
+fn with_round(mut records: Records) -> Records {
+    records.0.extend(lone_round().to_le_bytes());
+    records
+}
+
+fn take_round(records: &mut Records) -> u64 {
+    let (rest, round) = (records.0.split_last_chunk()).expect("the first member has appended it");
+    let (length, round) = (rest.len(), u64::from_le_bytes(*round));
+    records.0.truncate(length);
+    round
 }
 
 /// A process can name one of another world only after an introduction. So it is those of its own
 /// world that it may not have met, and whose cards it may lack.
 #[cold]
-fn meet_across_worlds(job: &Job, group: &Group, id: ContextId) -> Result<()> {
+fn meet_across_worlds(job: &Job, group: &Group, place: ContextId) -> Result<()> {
     let own = group.iter().filter(|it| it.world == job.me().world);
-    meet(job, &Group::from_processes(own), &format!("muster-{id:?}"))?;
-    let tree = Tree::open(job, group, id.derive("cards"))?;
+    let own_place = place.derive(job.me().world.0);
+    assemble(job, &Group::from_processes(own), own_place)?;
+    let tree = Tree::open(job, group, place.derive("cards"))?;
     let card = job.card(engine::with(|engine| engine.farewells()));
     let cards = tree.spread(tree.gather(Records(card.encode()))?)?;
     // The group holds their worlds.
@@ -76,7 +116,7 @@ fn meet_across_worlds(job: &Job, group: &Group, id: ContextId) -> Result<()> {
 /// Waits for the members, with no exchange of addresses.
 pub(crate) fn synchronize(job: &Job, group: &Group) -> Result<()> {
     match job.launcher().filter(|_| group.size() > 1) {
-        Some(launcher) => barrier(job, launcher, group, ContextId::from_bits(0)),
+        Some(launcher) => barrier(job, launcher, group, ContextId::from_bits(0)).map(drop),
         None => Ok(()),
     }
 }
@@ -120,12 +160,12 @@ fn exchange_addresses(
     group: &Group,
     id: ContextId,
     own: Records,
-) -> Result<()> {
+) -> Result<Option<u64>> {
     let locals = Group::from_processes(group.iter().filter(|process| job.shares_node(*process)));
-    let node = Tree::meet(job, client, &locals, id.derive("node"))?;
     if locals.size() == group.size() {
-        return Ok(());
+        return pmi_barrier(client, group, id);
     }
+    let node = Tree::meet(job, client, &locals, id.derive("node"))?;
     let mut records = node.gather(own)?;
     if node.is_root() {
         let mut seen = FxHashSet::default();
@@ -138,10 +178,12 @@ fn exchange_addresses(
             &Group::from_processes(roots),
             id.derive("roots"),
         )?;
-        records = roots.spread(roots.gather(records.compacted())?)?;
+        records = roots.spread(with_round(roots.gather(records.compacted())?))?;
     }
-    job.learn(&node.spread(records)?);
-    Ok(())
+    let mut records = node.spread(records)?;
+    let round = take_round(&mut records);
+    job.learn(&records);
+    Ok(Some(round))
 }
 
 /// A binomial tree over a channel of its own, rooted at rank 0.
@@ -220,7 +262,8 @@ impl Tree {
     }
 }
 
-fn barrier(job: &Job, launcher: &Launcher, group: &Group, id: ContextId) -> Result<()> {
+/// Returns the round, if the launcher numbers it.
+fn barrier(job: &Job, launcher: &Launcher, group: &Group, id: ContextId) -> Result<Option<u64>> {
     match launcher {
         Launcher::Pmi(client) => pmi_barrier(client, group, id),
         Launcher::Pmix(pmix) => {
@@ -229,12 +272,12 @@ fn barrier(job: &Job, launcher: &Launcher, group: &Group, id: ContextId) -> Resu
             let neighbours = tree.children().chain(tree.parent());
             let neighbours = neighbours.map(|member| ranks[member as usize]);
             pmix.acquaint(ranks.iter().copied().collect(), neighbours)?;
-            tree.spread(tree.gather(Records::default())?).map(drop)
+            tree.spread(tree.gather(Records::default())?).map(|_| None)
         }
     }
 }
 
-fn pmi_barrier(client: &Client, group: &Group, id: ContextId) -> Result<()> {
+fn pmi_barrier(client: &Client, group: &Group, id: ContextId) -> Result<Option<u64>> {
     let _stage = report::stage("barrier");
     let ranks: Vec<u32>;
     let members = if group.size() == client.size() as usize {
@@ -245,7 +288,7 @@ fn pmi_barrier(client: &Client, group: &Group, id: ContextId) -> Result<()> {
     };
     let tag = format!("{:x}", id.to_bits());
     let ticket = client
-        .start_barrier(members, Some(&tag))
+        .start_numbered_barrier(members, &tag)
         .map_err(launcher_error)?;
     let mut outcome = Ok(false);
     progress::wait_for_input(client.as_fd(), || {
@@ -254,5 +297,5 @@ fn pmi_barrier(client: &Client, group: &Group, id: ContextId) -> Result<()> {
         }
         !matches!(outcome, Ok(false))
     });
-    outcome.map(drop).map_err(launcher_error)
+    outcome.map(|_| ticket.round()).map_err(launcher_error)
 }

@@ -129,6 +129,11 @@ impl Runtime {
         bootstrap::meet(self.job, group, tag)
     }
 
+    /// Like [`Runtime::meet`], for a tag under which the group meets only once.
+    pub(crate) fn meet_once(&self, group: &Group, tag: &str) -> Result<ContextId> {
+        bootstrap::meet_once(self.job, group, tag)
+    }
+
     /// Waits for the members of a group that has met. Under PMI it opens no link to any of them.
     pub(crate) fn synchronize(&self, group: &Group) -> Result<()> {
         bootstrap::synchronize(self.job, group)

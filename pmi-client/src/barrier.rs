@@ -23,11 +23,21 @@ pub enum Members<'a> {
 #[must_use]
 pub struct Ticket(BarrierSlot);
 
+impl Ticket {
+    /// Once a [numbered barrier](Client::start_numbered_barrier) is over: a number that all its
+    /// members have got, and that they get for no other. Only Muster's server gives one, and only
+    /// to members that share a node.
+    pub fn round(&self) -> Option<u64> {
+        self.0.get().copied()?.ok()?
+    }
+}
+
 /// What only Muster's server can be asked to do about a barrier.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Terms {
     pub(crate) timeout_ms: Option<u64>,
     pub(crate) fallible: bool,
+    pub(crate) numbered: bool,
 }
 
 impl Client {
@@ -41,6 +51,19 @@ impl Client {
     ///
     /// A PMI 1.1 server has one barrier at a time, of the whole job, and ignores the tag.
     pub fn start_barrier(&self, members: Members<'_>, tag: Option<&str>) -> Result<Ticket> {
+        self.start_on(Terms::default(), members, tag)
+    }
+
+    /// Like [`Client::start_barrier`], and asks for the number of the [round](Ticket::round).
+    pub fn start_numbered_barrier(&self, members: Members<'_>, tag: &str) -> Result<Ticket> {
+        let terms = Terms {
+            numbered: self.job.dialect == Dialect::Muster,
+            ..Terms::default()
+        };
+        self.start_on(terms, members, Some(tag))
+    }
+
+    fn start_on(&self, terms: Terms, members: Members<'_>, tag: Option<&str>) -> Result<Ticket> {
         let scope = match members {
             Members::World => Scope::World,
             Members::Node if self.node_map().is_some_and(|map| map.is_single_node()) => {
@@ -50,7 +73,7 @@ impl Client {
             Members::Ranks(ranks) => self.scope_of(ranks.iter().copied().collect())?,
         };
         let tag = tag.map(|tag| Tag::of(tag.as_bytes())).unwrap_or_default();
-        self.enter(Group { scope, tag }, Terms::default())
+        self.enter(Group { scope, tag }, terms)
     }
 
     /// Whether the barrier is over. It never waits.
@@ -84,7 +107,7 @@ impl Client {
             Scope::World if group.tag == Tag::default() || !self.supports_groups() => None,
             _ if self.supports_groups() => Some(group),
             Scope::List(ranks) if ranks.len() == 1 => {
-                return Ok(Ticket(BarrierSlot::new(Ok(()).into())));
+                return Ok(Ticket(BarrierSlot::new(Ok(None).into())));
             }
             _ => {
                 return Err(Error::Unsupported(
@@ -104,11 +127,13 @@ impl Client {
         let Terms {
             timeout_ms,
             fallible,
+            numbered,
         } = terms;
         self.link.turn().send(&Request::BarrierIn {
             group,
             timeout_ms,
             fallible,
+            numbered,
         })?;
         Ok(Ticket(slot))
     }
@@ -116,7 +141,7 @@ impl Client {
     pub(crate) fn is_over(&self, ticket: &Ticket, patience: Patience) -> Result<bool> {
         match self.link.barrier_outcome(&ticket.0, patience)? {
             None => Ok(false),
-            Some(Ok(())) => Ok(true),
+            Some(Ok(_)) => Ok(true),
             Some(Err(BarrierFailure::TimedOut)) => Err(Error::TimedOut),
             Some(Err(BarrierFailure::MemberLost(rank))) => Err(Error::MemberLost { rank }),
             Some(Err(BarrierFailure::Refused)) => {

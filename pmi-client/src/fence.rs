@@ -78,6 +78,7 @@ impl Client {
                 Terms {
                     timeout_ms,
                     fallible: true,
+                    numbered: false,
                 },
             )?);
         }

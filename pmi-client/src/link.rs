@@ -19,8 +19,11 @@ use crate::{Error, Result};
 /// Queued requests are sent once they fill this much, even if nothing waits for them.
 const QUEUE_BYTES: usize = 32 * 1024;
 
+/// How a barrier has ended. A success may carry the number of the round.
+type BarrierEnd = Result<Option<u64>, BarrierFailure>;
+
 /// Where the end of a barrier is recorded.
-pub(crate) type BarrierSlot = Arc<OnceLock<Result<(), BarrierFailure>>>;
+pub(crate) type BarrierSlot = Arc<OnceLock<BarrierEnd>>;
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -106,7 +109,7 @@ impl Link {
         &self,
         slot: &BarrierSlot,
         patience: Patience,
-    ) -> Result<Option<Result<(), BarrierFailure>>> {
+    ) -> Result<Option<BarrierEnd>> {
         self.wait(patience, |_| slot.get().copied())
     }
 

@@ -56,7 +56,8 @@ pub enum Reply<'a> {
     /// Ends a barrier. The only reply that may overtake, or be overtaken by, another.
     BarrierOut {
         tag: Option<Tag>,
-        outcome: Result<(), BarrierFailure>,
+        /// Extension: a success may carry the number of the round.
+        outcome: Result<Option<u64>, BarrierFailure>,
     },
     /// Answers `publish_name`.
     Publish(Outcome<'a>),
@@ -109,7 +110,7 @@ impl<'a> Reply<'a> {
             "barrier_out" => Self::BarrierOut {
                 tag: fields.optional_number("tag")?.map(Tag),
                 outcome: match outcome {
-                    Ok(()) => Ok(()),
+                    Ok(()) => Ok(fields.optional_number("round")?),
                     Err("timed_out") => Err(BarrierFailure::TimedOut),
                     Err("member_lost") => Err(BarrierFailure::MemberLost(fields.number("rank")?)),
                     Err(_) => Err(BarrierFailure::Refused),
@@ -180,7 +181,7 @@ impl fmt::Display for Reply<'_> {
                     write!(f, " tag={tag}")?;
                 }
                 match outcome {
-                    Ok(()) => Ok(()),
+                    Ok(round) => round.map_or(Ok(()), |round| write!(f, " round={round}")),
                     Err(BarrierFailure::TimedOut) => f.write_str(" rc=1 msg=timed_out"),
                     Err(BarrierFailure::MemberLost(rank)) => {
                         write!(f, " rc=1 msg=member_lost rank={rank}")

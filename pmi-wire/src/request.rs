@@ -46,11 +46,13 @@ pub enum Request<'a> {
     /// Enters a barrier: of the whole job if there is no `group`.
     ///
     /// Extensions: the sender leaves it again after `timeout_ms`; and if it is `fallible`, a member's
-    /// exit is an error reply where it would otherwise fail the job.
+    /// exit is an error reply where it would otherwise fail the job. If it is `numbered`, and all
+    /// members are on one node, the reply has a number that no other round on that node has.
     BarrierIn {
         group: Option<Group>,
         timeout_ms: Option<u64>,
         fallible: bool,
+        numbered: bool,
     },
     /// Announces a port under a service name.
     PublishName { service: &'a str, port: &'a str },
@@ -122,6 +124,7 @@ impl<'a> Request<'a> {
                 group: parse_group(&fields)?,
                 timeout_ms: fields.optional_number("timeout_ms")?,
                 fallible: fields.flag("fallible"),
+                numbered: fields.flag("numbered"),
             },
             "publish_name" => Self::PublishName {
                 service: fields.text("service")?,
@@ -202,6 +205,7 @@ impl fmt::Display for Request<'_> {
                 group,
                 timeout_ms,
                 fallible,
+                numbered,
             } => {
                 f.write_str("cmd=barrier_in")?;
                 if let Some(group) = group {
@@ -210,7 +214,8 @@ impl fmt::Display for Request<'_> {
                 if let Some(timeout_ms) = timeout_ms {
                     write!(f, " timeout_ms={timeout_ms}")?;
                 }
-                f.write_str(flag(fallible, " fallible=1"))
+                f.write_str(flag(fallible, " fallible=1"))?;
+                f.write_str(flag(numbered, " numbered=1"))
             }
             Self::PublishName { service, port } => {
                 write!(f, "cmd=publish_name service={service} port={port}")

@@ -6,6 +6,7 @@ passes! {
     a_subset_works_while_the_other_ranks_exit_at_once: "session/subset" at [5];
     sessions_overlap_with_each_other_and_with_mpi_init: "session/overlap" at [1, 3];
     sessions_start_again_after_the_last_has_ended: "session/restart" at [1, 3];
+    one_tag_makes_many_communicators_that_stay_apart: "session/same_tag" at [1, 4];
     groups_that_never_met_form_intercommunicators: "session/bridges" at [5];
     threads_make_the_first_communicators_in_any_order: "session/racing_threads" at [3];
     a_session_answers_queries_and_handles_its_errors: "session/queries" at [1, 3];

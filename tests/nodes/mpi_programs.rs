@@ -29,6 +29,7 @@ passes! {
     a_send_to_a_rank_that_has_left_fails: "transport/departed_receiver", 2 on 2;
     every_long_wait_sleeps_and_is_woken: "transport/sleeping", 2 on 2;
     a_subset_works_while_other_nodes_have_ended: "session/subset", 5 on 5;
+    one_tag_makes_many_communicators_that_stay_apart: "session/same_tag", 5 on 3;
     groups_that_never_met_form_intercommunicators: "session/bridges", 5 on 3;
     sessions_overlap_with_each_other_and_with_mpi_init: "session/overlap", 3 on 2;
     sessions_start_again_after_the_last_has_ended: "session/restart", 3 on 2;

@@ -70,7 +70,13 @@ fn hears_an_abort(prefix: &Path) {
 }
 
 fn serves_sessions(prefix: &Path) {
-    for name in ["subset", "every_subset", "restart", "racing_threads"] {
+    for name in [
+        "subset",
+        "every_subset",
+        "restart",
+        "racing_threads",
+        "same_tag",
+    ] {
         // Some ranks of the first never call MPI.
         let job = mpirun(prefix).env("OMPI_MCA_orte_allowed_exit_without_sync", "1");
         let job = job.env("PRTE_MCA_prte_allowed_exit_without_sync", "1");

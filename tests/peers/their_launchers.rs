@@ -16,6 +16,12 @@ pub fn trials() -> Vec<Trial> {
             let job = hydra_in(&prefix).env("MUSTER_NAME_DIR", names.path());
             assert_spawned(&job.ranks(1).arg(program(SPAWNER)).run());
         }));
+        let name = format!("their_launchers::{hydra}_lets_a_tag_be_used_again");
+        trials.push(trial(name, [peer], |[prefix]| {
+            let same_tag = program("tests/mpi/programs/session/same_tag.c");
+            let job = hydra_in(&prefix).ranks(RANKS).arg(same_tag);
+            job.run().assert_success();
+        }));
         for (channel, flag) in [("a_descriptor", None), ("a_port", Some("-pmi-port"))] {
             let name = |action| format!("their_launchers::{hydra}_{action}_through_{channel}");
             trials.push(trial(name("runs_a_job"), [peer], move |[prefix]| {

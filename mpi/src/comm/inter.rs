@@ -71,7 +71,7 @@ impl Communicator {
         // In a session the two groups may have had only their leaders in a common communicator.
         self.open_child(Shape::between(self.group(), &remote, |both| {
             if acquainted == 0 {
-                self.session().meet(both, &format!("muster-join-{id:x}"))
+                (self.session().runtime()?).meet_once(both, &format!("muster-join-{id:x}"))
             } else {
                 Ok(ContextId::from_bits(id))
             }

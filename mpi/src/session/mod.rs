@@ -217,7 +217,7 @@ impl Session {
         Communicator::open(self, shape, handler)
     }
 
-    pub(crate) fn meet(&self, group: &Group, tag: &str) -> Result<ContextId> {
+    fn meet(&self, group: &Group, tag: &str) -> Result<ContextId> {
         self.runtime()?.meet(group, tag)
     }
 

@@ -18,7 +18,9 @@ impl World {
         let session = Session::new(thread_level, handler.clone())?;
         let communicator = |set, name| {
             let group = session.group(set)?;
-            let shape = Shape::of(session.meet(&group, "muster-init")?, group);
+            // In a world of one process, both sets have the same group.
+            let context = session.runtime()?.meet_once(&group, name)?;
+            let shape = Shape::of(context, group);
             Communicator::open(&session, shape, handler.clone()).inspect(|it| it.set_name(name))
         };
         Ok(Self {

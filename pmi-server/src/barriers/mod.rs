@@ -38,12 +38,15 @@ pub(crate) struct Arrival {
     pub(crate) deadline: Option<Instant>,
     /// Whether the client understands an error reply.
     pub(crate) fallible: bool,
+    /// Whether it asks for the number of the round.
+    pub(crate) numbered: bool,
 }
 
 /// How an arrival has left its barrier.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Departure {
-    Passed,
+    /// With the number of the round, unless other nodes would give it another.
+    Passed(Option<u64>),
     TimedOut,
     Lost(Loss),
 }
@@ -266,8 +269,10 @@ impl Barriers {
     fn release(&mut self, key: &Key, open: &mut Open) {
         self.signal(open.reach.children.iter().copied(), Signal::Released, key);
         self.cancel_reminder(key, open);
+        // On one node, each round is ended by an arrival of its own.
+        let round = (!open.spans_nodes()).then_some(self.arrivals_so_far);
         for first in open.end_round() {
-            self.depart(first, Departure::Passed);
+            self.depart(first, Departure::Passed(round));
         }
     }
 

@@ -406,7 +406,7 @@ impl Server {
 
     fn leave_barrier(&mut self, arrival: Arrival, departure: Departure) {
         let outcome = match departure {
-            Departure::Passed => Ok(()),
+            Departure::Passed(round) => Ok(round.filter(|_| arrival.numbered)),
             Departure::TimedOut => Err(BarrierFailure::TimedOut),
             Departure::Lost(loss) if arrival.fallible => Err(BarrierFailure::MemberLost(loss.rank)),
             Departure::Lost(loss) => return self.strand(arrival.rank, loss),

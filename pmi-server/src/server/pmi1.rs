@@ -131,6 +131,7 @@ impl Server {
                 group,
                 timeout_ms,
                 fallible,
+                numbered,
             } => {
                 let echo = group.as_ref().map(|group| group.tag);
                 let deadline = timeout_ms.and_then(|ms| now.checked_add(Duration::from_millis(ms)));
@@ -140,6 +141,7 @@ impl Server {
                     echo,
                     deadline,
                     fallible,
+                    numbered,
                 };
                 return self.enter_barrier(
                     now,

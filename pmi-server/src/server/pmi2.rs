@@ -161,6 +161,7 @@ impl Server {
                     echo: None,
                     deadline: None,
                     fallible: false,
+                    numbered: false,
                 };
                 self.enter_barrier(now, Scope::World, arrival)?;
                 None

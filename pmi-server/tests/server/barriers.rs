@@ -20,6 +20,23 @@ fn each_member_is_answered_in_the_form_that_it_used() {
 }
 
 #[test]
+fn those_who_ask_get_the_same_number_for_a_round_and_another_for_the_next() {
+    let mut job = Job::new(3);
+    for round in [3, 6] {
+        assert_eq!(job.send(0, "cmd=barrier_in numbered=1"), NOTHING);
+        assert_eq!(job.send(1, "cmd=barrier_in"), NOTHING);
+        assert_eq!(
+            job.send(2, "cmd=barrier_in numbered=1"),
+            [
+                format!("0< cmd=barrier_out round={round}"),
+                "1< cmd=barrier_out".into(),
+                format!("2< cmd=barrier_out round={round}")
+            ]
+        );
+    }
+}
+
+#[test]
 fn tagged_barriers_overlap_and_other_requests_go_on() {
     let mut job = Job::new(3);
     let replies = job.send(
