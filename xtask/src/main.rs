@@ -4,6 +4,8 @@ mod binaries;
 mod cluster;
 mod coverage;
 mod descriptions;
+mod endurance;
+mod faults;
 mod mpi4py;
 mod mpich_suite;
 mod nodes;
@@ -32,6 +34,9 @@ fn main() -> ExitCode {
         (mpi4py::command(), mpi4py::run),
         (rsmpi::command(), rsmpi::run),
         (binaries::command(), binaries::run),
+        (faults::command(), faults::run),
+        (endurance::soak_command(), endurance::soak),
+        (endurance::cycles_command(), endurance::cycles),
     ];
     let matches = Command::new("xtask")
         .bin_name("cargo xtask")

@@ -8,7 +8,7 @@ use std::path::{self, Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Arg, ArgMatches, value_parser};
-use support::{Job, peers_directory, repository};
+use support::{Job, Scratch, peers_directory, repository};
 
 use crate::nodes::Nodes;
 use crate::{Result, flag, option};
@@ -97,6 +97,25 @@ impl Subject {
             path.push(libfabric);
         }
         path
+    }
+
+    /// Compiles C files, named from the repository's root, into a program that is called after the
+    /// first. They may include `check.h`.
+    pub fn compile(&self, sources: &[&str], directory: &Scratch) -> Result<PathBuf> {
+        let name = sources.first().and_then(|it| Path::new(it).file_stem());
+        let executable = directory.join(name.ok_or("a program needs a source")?);
+        let mpicc = self.prefix.join("bin/mpicc");
+        if !mpicc.exists() {
+            return Err(format!("{} is missing: check --prefix", mpicc.display()).into());
+        }
+        let job = Job::new(mpicc).args(["-O2", "-g", "-Wall", "-Werror", "-I"]);
+        let job = job.arg(repository("tests/mpi/programs"));
+        let job = job.args(sources.iter().map(repository));
+        let outcome = job.arg("-o").arg(&executable).run();
+        match outcome.status.success() {
+            true => Ok(executable),
+            false => Err(outcome.to_string().into()),
+        }
     }
 
     /// Where to build a suite against this tree.

@@ -130,6 +130,11 @@ impl Machine {
         job.env("PATH", SYSTEM_PATH).run().assert_success();
     }
 
+    /// Where this process finds the machine's own file with this absolute path.
+    pub fn file(&self, path: &str) -> PathBuf {
+        format!("/proc/{}/root{path}", self.holder.id()).into()
+    }
+
     /// What runs here, but for the machine's own holder and daemons.
     pub fn processes(&self) -> Vec<Process> {
         const OWN: &[&str] = &["unshare --net", "bash -c \n", "sshd: /usr/sbin", "slurmd "];
@@ -146,9 +151,18 @@ impl Machine {
         assert!(left.is_empty(), "left on {}: {left:#?}", self.name);
     }
 
+    /// On a node, all that has come through `sshd` descends from the process with this id.
+    pub fn first_pid(&self) -> u32 {
+        self.holder.id()
+    }
+
+    /// Whether the process with this id runs here.
+    pub fn runs(&self, pid: u32) -> bool {
+        network_of(pid).is_some_and(|network| Some(network) == network_of(self.holder.id()))
+    }
+
     fn all_processes(&self) -> Vec<Process> {
-        let network = |pid| fs::read_link(format!("/proc/{pid}/ns/net")).ok();
-        let own_network = network(self.holder.id()).expect("the machine is up");
+        let own_network = network_of(self.holder.id()).expect("the machine is up");
         let describe = |pid| {
             let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
             let ids = status.lines().find(|line| line.starts_with("NSpid:"))?;
@@ -160,9 +174,13 @@ impl Machine {
                 command: command.trim_end().into(),
             })
         };
-        let here = process::all().filter(|&pid| network(pid).as_ref() == Some(&own_network));
+        let here = process::all().filter(|&pid| network_of(pid).as_ref() == Some(&own_network));
         here.filter_map(describe).collect()
     }
+}
+
+fn network_of(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/ns/net")).ok()
 }
 
 impl Drop for Machine {
