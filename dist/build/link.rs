@@ -13,6 +13,9 @@ const PACK_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
 /// Copies the unwinder in, which saves loading `libgcc_s` at every start.
 const STATIC_UNWINDER: &str = "-Wl,--push-state,--whole-archive,-lgcc_eh,--pop-state";
 
+/// Keeps what a parallel debugger looks for in `mpiexec`, even if that is stripped.
+const DEBUGGER_SYMBOLS: &str = "-Wl,--export-dynamic-symbol=MPIR_*";
+
 const LIBRARY_FLAGS: &[&str] = &[
     "-shared",
     "-static-libgcc",
@@ -62,9 +65,11 @@ impl Linker {
         Command::new(&self.cc)
     }
 
-    /// What makes `mpiexec` and the other commands start sooner.
-    pub fn flag_for_commands(&self) -> Option<&'static str> {
-        self.supports(STATIC_UNWINDER).then_some(STATIC_UNWINDER)
+    /// The flags for `mpiexec` and the other commands.
+    pub fn flags_for_commands(&self) -> impl Iterator<Item = &'static str> {
+        [STATIC_UNWINDER, DEBUGGER_SYMBOLS]
+            .into_iter()
+            .filter(|flag| self.supports(flag))
     }
 
     /// Compiles a C file that needs no C library.

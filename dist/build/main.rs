@@ -46,7 +46,7 @@ fn build() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let optimized = env::var("PROFILE")? == "release";
     let linker = Linker::probe(&out, optimized)?;
-    if let Some(argument) = linker.flag_for_commands() {
+    for argument in linker.flags_for_commands() {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
 

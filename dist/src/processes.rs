@@ -15,7 +15,8 @@ pub(crate) fn ps_command() -> Command {
         .about("List your running jobs and their ranks")
         .long_about(
             "List the jobs that you started on this machine, and for each rank its node, process \
-             id, CPU use, resident memory and state, as its own node sees them now.",
+             id, CPU use, resident memory and state, as its own node sees them now. If ranks have \
+             long been waiting in MPI, say in which call and for whom.",
         )
         .arg(
             Arg::new("JOB")
@@ -108,7 +109,7 @@ pub(crate) fn ps(matches: &ArgMatches) -> Result<()> {
             "{:#}\n",
             serde_json::json!({"version": JSON_VERSION, "jobs": jobs})
         ),
-        false => table(&jobs),
+        false => table(&jobs) + &jobs.iter().map(waits).collect::<String>(),
     })?;
     match ids.iter().find(|&&id| jobs.iter().all(|job| job.id != id)) {
         Some(id) => Err(Error::Jobs(format!("you have no job {id} on this machine"))),
@@ -124,12 +125,16 @@ type Row = [String; HEADINGS.len()];
 fn table(jobs: &[Job]) -> String {
     let mut rows = vec![HEADINGS.map(String::from)];
     for job in jobs {
-        rows.extend(job.ranks.iter().map(|rank| row(job, rank)));
+        rows.extend((job.ranks.iter()).map(|rank| row(job.id.to_string(), &job.commands, rank)));
+        for spawned in &job.spawned {
+            let id = || format!("{}/{}", job.id, spawned.number);
+            rows.extend((spawned.ranks.iter()).map(|rank| row(id(), &spawned.commands, rank)));
+        }
         if let Some(problem) = &job.problem {
             let mut row = HEADINGS.map(|_| "-".to_owned());
             let [id, .., state, command] = &mut row;
             (*id, *state) = (job.id.to_string(), "unknown".into());
-            *command = format!("{} ({problem})", command_line(job, 0));
+            *command = format!("{} ({problem})", command_line(&job.commands, 0));
             rows.push(row);
         }
     }
@@ -147,12 +152,32 @@ fn table(jobs: &[Job]) -> String {
     rows.iter().map(line).collect()
 }
 
-fn row(job: &Job, rank: &Rank) -> Row {
+/// What follows the table, for a job in which a rank waits.
+fn waits(job: &Job) -> String {
+    let spawned = job.spawned.iter().flat_map(|spawned| &spawned.ranks);
+    if job
+        .ranks
+        .iter()
+        .chain(spawned)
+        .all(|rank| rank.waits.is_empty())
+    {
+        return String::new();
+    }
+    let verdict = if job.is_deadlocked {
+        " is deadlocked"
+    } else {
+        ""
+    };
+    let lines = job.summary.iter().map(|line| format!("  {line}\n"));
+    format!("\nJob {}{verdict}:\n{}", job.id, lines.collect::<String>())
+}
+
+fn row(job: String, commands: &[Vec<String>], rank: &Rank) -> Row {
     let usage = &rank.usage;
     let time = |seconds: f64| format!("{}:{:02}", seconds as u64 / 60, seconds as u64 % 60);
     let memory = |bytes: u64| format!("{:.1}M", bytes as f64 / f64::from(1 << 20));
     [
-        Some(job.id.to_string()),
+        Some(job),
         Some(rank.rank.to_string()),
         Some(rank.node.clone()),
         usage.pid.map(|pid| pid.to_string()),
@@ -160,14 +185,14 @@ fn row(job: &Job, rank: &Rank) -> Row {
         usage.cpu_seconds.map(time),
         usage.memory_bytes.map(memory),
         Some(format!("{:?}", usage.state).to_lowercase()),
-        Some(command_line(job, rank.program)),
+        Some(command_line(commands, rank.program)),
     ]
     .map(|cell| cell.unwrap_or("-".into()))
 }
 
 /// An argument must not break the line or drive the terminal.
-fn command_line(job: &Job, program: u32) -> String {
-    let words = job.commands.get(program as usize);
+fn command_line(commands: &[Vec<String>], program: u32) -> String {
+    let words = commands.get(program as usize);
     words.map_or(String::new(), |it| {
         it.join(" ").replace(char::is_control, "?")
     })

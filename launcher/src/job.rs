@@ -82,6 +82,8 @@ pub(crate) struct JobPlan {
     pub sets_open_mpi_variables: bool,
     pub wants_profile: bool,
     pub wants_report: bool,
+    /// A debugger has started `mpiexec`, so ranks get no answer from PMI until they are released.
+    pub is_debugged: bool,
     /// Its program started the launcher, and not the reverse.
     pub is_launcherless: bool,
     pub universe_size: Option<u32>,

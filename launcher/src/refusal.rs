@@ -15,6 +15,7 @@ pub(crate) mod status {
     pub const NOT_IDLE: u8 = 75;
     /// Nor could it on the nodes that are up. Only a reservation tells this from the above.
     pub const TOO_FEW_UP: u8 = 69;
+    pub const DEADLOCK: u8 = 123;
     pub const TIME_LIMIT: u8 = 124;
     pub const NOT_EXECUTABLE: u8 = 126;
     pub const NOT_FOUND: u8 = 127;

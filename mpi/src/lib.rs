@@ -41,6 +41,7 @@ pub mod runtime;
 mod session;
 mod settings;
 mod signals;
+mod stall;
 mod status;
 mod task;
 #[doc(hidden)]

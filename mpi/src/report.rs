@@ -121,6 +121,6 @@ fn memory() -> String {
     format!("{{{}}}", list(figures))
 }
 
-fn list(items: impl Iterator<Item = String>) -> String {
+pub(crate) fn list(items: impl Iterator<Item = String>) -> String {
     items.collect::<Vec<_>>().join(",")
 }

@@ -10,8 +10,11 @@ use muster_shm::Inbox;
 
 use crate::job::{Job, Launcher, launcher_error};
 pub use crate::job::{abort, processor_name};
+pub use crate::stall::expect_other_threads;
+pub use crate::stall::stack::{Continuation, current_call, name_continuations};
 use crate::{
     ContextId, Group, ProcessId, Result, bootstrap, dynamic, engine, error, lock, progress, report,
+    stall,
 };
 
 /// How a program uses threads (MPI-5.0 section 11.6). Every level is as safe and as fast as
@@ -81,6 +84,9 @@ impl Runtime {
         progress::wait_until(|| engine::with(|engine| engine.owes_nothing()));
         dynamic::withdraw_names();
         report::send(self.job)?;
+        if self.job.own_network_address().is_some() {
+            stall::tell_idle();
+        }
         if let Some(client) = self.job.launcher().and_then(Launcher::restartable) {
             client.finalize().map_err(launcher_error)?;
         }
@@ -149,6 +155,7 @@ fn start() -> Result<&'static Job> {
     let _stage = report::stage("launcher");
     let job = Job::join(inbox.address())?;
     engine::start(job, inbox, buffer_limit);
+    stall::tell_idle();
     Ok(job)
 }
 

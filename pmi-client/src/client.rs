@@ -215,6 +215,37 @@ impl Client {
         Ok(())
     }
 
+    /// Keeps a line about what this rank waits for, to travel with the next request. It is only for
+    /// Muster's launcher, and counts as no request.
+    #[doc(hidden)]
+    pub fn queue_note(&self, text: &str) -> Result<()> {
+        self.link.turn().queue_uncounted(&Request::Note { text })
+    }
+
+    /// Like [`Client::queue_note`], but sends it at once.
+    #[doc(hidden)]
+    pub fn send_note(&self, text: &str) -> Result<()> {
+        self.queue_note(text).and_then(|()| self.flush())
+    }
+
+    /// Sends what is queued.
+    #[doc(hidden)]
+    pub fn flush(&self) -> Result<()> {
+        self.link.turn().flush()
+    }
+
+    /// The most bytes in a note.
+    #[doc(hidden)]
+    pub fn longest_note(&self) -> usize {
+        muster_pmi_wire::limits::line(self.size()).min(64 << 10) - "cmd=note text=\n".len()
+    }
+
+    /// Whether a note, and then a short one, could be sent even if the launcher read nothing.
+    #[doc(hidden)]
+    pub fn has_room_for_note(&self) -> bool {
+        self.link.has_room()
+    }
+
     /// How many requests this client has made.
     pub fn requests(&self) -> u64 {
         self.link.requests()

@@ -91,6 +91,10 @@ impl Link {
         self.socket.as_fd()
     }
 
+    pub(crate) fn has_room(&self) -> bool {
+        self.socket.has_room()
+    }
+
     pub(crate) fn turn(&self) -> Turn<'_> {
         Turn {
             link: self,
@@ -201,6 +205,10 @@ impl Turn<'_> {
     /// Keeps a request to share a write with the next one.
     pub(crate) fn queue(&mut self, request: &dyn Display) -> Result<()> {
         self.link.requests.fetch_add(1, Ordering::Relaxed);
+        self.queue_uncounted(request)
+    }
+
+    pub(crate) fn queue_uncounted(&mut self, request: &dyn Display) -> Result<()> {
         writeln!(self.queued, "{request}").expect("writing to a string cannot fail");
         if self.queued.len() >= QUEUE_BYTES {
             self.flush()
@@ -233,7 +241,7 @@ impl Turn<'_> {
         self.reply(pick)
     }
 
-    fn flush(&mut self) -> Result<()> {
+    pub(crate) fn flush(&mut self) -> Result<()> {
         let sent = self.link.socket.send(self.queued.as_bytes());
         self.queued.clear();
         Ok(sent?)

@@ -56,12 +56,17 @@ impl Socket {
                 Ok(sent) => bytes = &bytes[sent..],
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                    self.poll(libc::POLLOUT, -1)?
+                    self.poll(libc::POLLOUT, -1)?;
                 }
                 Err(error) => return Err(error),
             }
         }
         Ok(())
+    }
+
+    /// Whether most of the socket's buffer is free.
+    pub(crate) fn has_room(&self) -> bool {
+        self.poll(libc::POLLOUT, 0).unwrap_or(false)
     }
 
     /// Reads what has arrived. Gives 0 if nothing did in time, and an error at the end of the stream.
@@ -94,8 +99,8 @@ impl Socket {
         }
     }
 
-    /// Sleeps until the socket is ready, the time is over or a signal comes.
-    fn poll(&self, events: i16, milliseconds: i32) -> io::Result<()> {
+    /// Sleeps until the socket is ready, the time is over or a signal comes. Says if it is ready.
+    fn poll(&self, events: i16, milliseconds: i32) -> io::Result<bool> {
         let mut entry = libc::pollfd {
             fd: self.as_fd().as_raw_fd(),
             events,
@@ -104,7 +109,7 @@ impl Socket {
         // SAFETY: `entry` is the one writable entry that the count announces.
         match checked(unsafe { libc::poll(&mut entry, 1, milliseconds) } as isize) {
             Err(error) if error.kind() != ErrorKind::Interrupted => Err(error),
-            _ => Ok(()),
+            _ => Ok(entry.revents != 0),
         }
     }
 }

@@ -66,6 +66,16 @@ impl RankSet {
             .is_some_and(|&(first, _)| first <= rank)
     }
 
+    /// As `rank 3`, `ranks 0-2,5` or, with more than `most_runs`, `ranks 0-2,5 and 9 more`.
+    pub fn in_words(&self, most_runs: usize) -> String {
+        let shown = Self::from_iter(self.ranges().take(most_runs));
+        match (self.len(), self.len() - shown.len()) {
+            (1, _) => format!("rank {shown}"),
+            (_, 0) => format!("ranks {shown}"),
+            (_, more) => format!("ranks {shown} and {more} more"),
+        }
+    }
+
     /// Its highest rank.
     pub fn last(&self) -> Option<u32> {
         self.runs.last().map(|&(_, last)| last)

@@ -67,6 +67,9 @@ pub enum Request<'a> {
     Ties { is_connected: bool },
     /// Extension: a piece of the sender's report, which runs to the end of the line. It gets no reply.
     Report { is_last: bool, piece: &'a str },
+    /// Extension: what the sender waits for, in place of its earlier note. The text runs to the
+    /// end of the line. It gets no reply.
+    Note { text: &'a str },
     /// Ends the job. The message runs to the end of the line.
     Abort {
         exit_code: i32,
@@ -119,6 +122,9 @@ impl<'a> Request<'a> {
             "report" => Self::Report {
                 is_last: fields.flag("last"),
                 piece: fields.rest("piece").unwrap_or_default(),
+            },
+            "note" => Self::Note {
+                text: fields.rest("text").unwrap_or_default(),
             },
             "barrier_in" => Self::BarrierIn {
                 group: parse_group(&fields)?,
@@ -198,6 +204,7 @@ impl fmt::Display for Request<'_> {
             Self::Ties { is_connected } => {
                 write!(f, "cmd=ties connected={}", u8::from(*is_connected))
             }
+            Self::Note { text } => write!(f, "cmd=note text={text}"),
             Self::Report { is_last, piece } => {
                 write!(f, "cmd=report last={} piece={piece}", u8::from(*is_last))
             }

@@ -32,6 +32,17 @@ pub const GRACE_PERIOD: Setting = Setting {
     help: "How long ranks may take to end, after a signal or the time limit, before they are killed.",
 };
 
+pub const DEADLOCK: Setting = Setting {
+    name: "deadlock",
+    variable: "MUSTER_DEADLOCK",
+    foreign_variable: None,
+    has_flag: true,
+    kind: Kind::Choice(&["report", "end", "ignore"]),
+    default: Some("report"),
+    help: "When every rank waits and nothing is in flight: `report` who waits for whom, also `end` \
+           the job with status 123, or `ignore` it.",
+};
+
 pub const BIND_TO: Setting = Setting {
     name: "bind-to",
     variable: "MUSTER_BIND_TO",
@@ -319,6 +330,7 @@ pub const SETTINGS: &[&Setting] = &[
     &HOSTFILE,
     &TIMEOUT,
     &GRACE_PERIOD,
+    &DEADLOCK,
     &BIND_TO,
     &RANK_VARIABLES,
     &INITIAL_ERRHANDLER,

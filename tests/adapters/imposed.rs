@@ -15,6 +15,7 @@ crate::trials! {
     another_mpi_may_hook_the_adapters_dlopen: [MPICH_5];
     spawned_jobs_get_the_same_library: [MPICH_5];
     a_nested_launcher_chooses_for_itself: [MPICH_5];
+    the_calls_of_a_deadlock_are_named_through_an_adapter: [MPICH_5];
     programs_without_mpi_are_unharmed: [];
     a_static_program_is_remarked_on: [];
     an_installed_tree_needs_no_helper: [MPICH_4];
@@ -119,4 +120,12 @@ fn an_installed_tree_needs_no_helper() {
     assert_ran_on(&job().run(), 2, &MUSTER);
     std::fs::remove_dir_all(scratch.join("lib")).unwrap();
     (job().run().assert_code(2)).assert_stderr_contains("install it beside mpiexec");
+}
+
+fn the_calls_of_a_deadlock_are_named_through_an_adapter() {
+    let job = MUSTER.imposed().args(["--deadlock", "end"]).ranks(2);
+    let outcome = job.arg(MPICH_5.program("stuck.c", &[])).run();
+    (outcome.assert_code(123))
+        .assert_stderr_contains("rank 0 in MPI_Ssend, waiting for rank 1 to receive")
+        .assert_stderr_contains("rank 1 in MPI_Barrier, waiting for rank 0 on MPI_COMM_WORLD");
 }

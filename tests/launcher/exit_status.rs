@@ -203,11 +203,13 @@ fn the_time_limit_is_124_and_says_what_each_rank_was_doing() {
     let script = "[ $rank = 3 ] || init; [ $rank -lt 2 ] && barrier; exec sleep 999";
     let outcome = ranks("-n 4", script).env("MPIEXEC_TIMEOUT", "3").run();
     let expected = format!(
-        "time limit of 3 s reached on {}: ranks 0-1 in a start-up or shutdown barrier, waiting for \
-         ranks 2-3; rank 2 running, MPI initialized; rank 3 running, MPI not initialized",
+        "mpiexec: time limit of 3 s reached on {}\n\
+         mpiexec:   ranks 0-1 in a start-up or shutdown barrier, waiting for ranks 2-3\n\
+         mpiexec:   rank 2 on another MPI, whose calls are not known\n\
+         mpiexec:   rank 3 outside MPI, not initialized\n",
         host()
     );
-    assert_message(&outcome, 124, &expected);
+    outcome.assert_code(124).assert_stderr(&expected);
 }
 
 #[test]

@@ -31,6 +31,7 @@ fn every_job_is_listed_with_its_ranks() {
 
         let table = muster().arg("ps").run();
         let rows = table.assert_success().stdout.lines();
+        let rows = rows.take_while(|row| !row.is_empty());
         let rows: Vec<Vec<_>> = rows.map(|row| row.split_whitespace().collect()).collect();
         assert_eq!(
             rows[0].join(" "),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use support::process::assert_all_end;
 use support::{Job, binary, mpiexec, program};
 
-use crate::shell::{assert_blames, assert_message, pids, with_flags};
+use crate::shell::{assert_blames, pids, with_flags};
 
 fn misbehave() -> PathBuf {
     program("tests/launcher/programs/misbehave.c")
@@ -71,11 +71,10 @@ fn a_rank_that_never_calls_init_does_not_leave_the_others_in_it() {
 
 #[test]
 fn the_time_limit_ends_a_stuck_job() {
-    assert_message(
-        &job("-n 3 --timeout 0.5", "hang").run(),
-        124,
-        "time limit of 0.5 s",
-    );
+    let outcome = job("-n 3 --timeout 0.5", "hang").run();
+    outcome.assert_code(124);
+    let is_told = outcome.stderr.starts_with("mpiexec: time limit of 0.5 s");
+    assert!(is_told, "{outcome}");
 }
 
 #[test]

@@ -130,9 +130,11 @@ fn the_time_limit_says_who_waits_for_whom() {
         "[ $rank = 2 ] && exec sleep 999; init; barrier",
     )
     .run();
-    let text = "time limit of 2 s reached on 3 nodes: ranks 0-1,3 in a start-up or shutdown \
-                barrier, waiting for rank 2; rank 2 running, MPI not initialized";
-    assert_message(&outcome, 124, text);
+    outcome.assert_code(124).assert_stderr(
+        "mpiexec: time limit of 2 s reached on 3 nodes\n\
+         mpiexec:   ranks 0-1,3 in a start-up or shutdown barrier, waiting for rank 2\n\
+         mpiexec:   rank 2 outside MPI, not initialized\n",
+    );
 }
 
 #[test]

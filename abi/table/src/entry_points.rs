@@ -14,7 +14,7 @@ const SHORTCUTS: [&str; 3] = ["Send", "Isend", "Irecv"];
 /// If a hand-written function's parameters do not fit its entry in the table.
 pub fn entry_points(implementations: &Implementations) -> Result<String, String> {
     let table = Table::load();
-    let mut text = BANNER.to_owned();
+    let (mut text, mut continuations) = (BANNER.to_owned(), String::new());
     for function in table.functions.iter().chain(&table.extensions) {
         let body = match (handle_cast(function), implementations.find(function)) {
             (Some(cast), _) => cast,
@@ -25,7 +25,15 @@ pub fn entry_points(implementations: &Implementations) -> Result<String, String>
             .map(|parameter| format!("{}: {}", parameter.name, parameter_type(parameter)))
             .collect();
         let body = match SHORTCUTS.contains(&function.base) {
-            true => after_shortcut(function, &parameters.join(", "), &body),
+            true => {
+                let (name, parameters) = (function.c_name(), parameters.join(", "));
+                text += &format!(
+                    "#[inline(never)]\nunsafe extern \"C\" fn {name}_in_full({parameters}) -> c_int \
+                     {{\n    {body}\n}}\n\n"
+                );
+                continuations += &format!("({name}_in_full as *const () as usize, \"{name}\"), ");
+                shortcut(function)
+            }
             false => body,
         };
         text += &format!(
@@ -35,18 +43,21 @@ pub fn entry_points(implementations: &Implementations) -> Result<String, String>
             result_type(function),
         );
     }
-    Ok(text)
+    Ok(format!(
+        "{text}pub(crate) fn continuations() -> Vec<muster::runtime::Continuation> {{\n    \
+         vec![{continuations}]\n}}\n"
+    ))
 }
 
-/// Moves `body` to a function of its own, so that the shortcut need not make room for it.
-fn after_shortcut(function: &Function, parameters: &str, body: &str) -> String {
+/// The rest of the call is a function of its own, so that the shortcut need not make room for it.
+fn shortcut(function: &Function) -> String {
     let names: Vec<_> = function.parameters.iter().map(|p| p.name).collect();
     let (name, arguments) = (function.base.to_lowercase(), names.join(", "));
     let widened = arguments.replace("count", "count as i64");
+    let call = function.c_name();
     format!(
-        "#[inline(never)]\n    unsafe extern \"C\" fn in_full({parameters}) -> c_int {{\n    \
-         {body}\n    }}\n    match unsafe {{ shortcuts::{name}({widened}) }} {{\n        \
-         Some(()) => MPI_SUCCESS,\n        None => unsafe {{ in_full({arguments}) }},\n    }}"
+        "match unsafe {{ shortcuts::{name}({widened}) }} {{\n        \
+         Some(()) => MPI_SUCCESS,\n        None => unsafe {{ {call}_in_full({arguments}) }},\n    }}"
     )
 }
 

@@ -234,6 +234,7 @@ pub(super) const SECTIONS: &[Section] = &[
     Section { title: "Ending", flags: &[
         setting("--timeout", "SECONDS", &settings::TIMEOUT),
         setting("--grace-period", "SECONDS", &settings::GRACE_PERIOD),
+        setting("--deadlock", "ACTION", &settings::DEADLOCK),
         flag("-disable-auto-cleanup", "",
             "Let the other ranks go on when one fails. An abort, or a barrier that can never end, \
              still ends the job.",
@@ -267,7 +268,7 @@ pub(super) const SECTIONS: &[Section] = &[
     ]},
     Section { title: "Accepted for existing scripts", flags: &[
         flag("--report-state-on-timeout", "",
-            "Muster always says which ranks wait in start-up or shutdown, but not in which MPI call.",
+            "Muster always says what each rank was doing.",
             Effect::None),
         flag("--allow-run-as-root -enable-auto-cleanup", "",
             "Muster always does this.",

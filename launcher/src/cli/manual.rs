@@ -49,6 +49,10 @@ const STATUSES: &[(&str, &str)] = &[
     ),
     ("2", "A flag, setting, file, directory or host was refused."),
     ("75", "`NO_OVER` is set, and too few CPUs are idle."),
+    (
+        "123",
+        "The job deadlocked, and `--deadlock end` was in force.",
+    ),
     ("124", "The time limit was reached."),
     ("126", "The program is not executable."),
     (

@@ -1,6 +1,6 @@
 //! Answers `muster ps` and `muster kill`. Until one calls, it is one socket that nobody uses.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::os::fd::OwnedFd;
@@ -10,7 +10,9 @@ use std::time::{Duration, Instant};
 use nix::unistd::Pid;
 
 use super::Front;
-use crate::node::{Order, Sample};
+use super::stuck::{self, Agent, Picture, Survey};
+use crate::job::JobPlan;
+use crate::node::{Order, Purpose, Samples};
 use crate::roster::{self, Answer, NODE_PATIENCE, Question, State, Usage};
 use crate::sys::{Interest, Outlet, Poller, Token};
 
@@ -38,12 +40,7 @@ struct Visitor<'a> {
 
 enum Stage<'a> {
     Asking(UnixStream, Vec<u8>),
-    Sampling {
-        socket: UnixStream,
-        /// The agents that have yet to answer.
-        awaited: BTreeSet<u32>,
-        usage: BTreeMap<u32, Usage>,
-    },
+    Sampling(UnixStream, Survey),
     Leaving(Outlet<'a>),
 }
 
@@ -138,13 +135,12 @@ impl<'a> Desk<'a> {
         })
     }
 
-    pub fn add_samples(&mut self, serial: usize, agent: u32, samples: Vec<Sample>) {
+    pub fn add_samples(&mut self, serial: usize, from: Agent, samples: Samples) {
         if let Some(Visitor { deadline, stage }) = self.visitors.get_mut(&serial)
-            && let Stage::Sampling { awaited, usage, .. } = stage
+            && let Stage::Sampling(_, survey) = stage
         {
-            usage.extend(samples.into_iter().map(|it| (it.rank, it.usage)));
-            awaited.remove(&agent);
-            if awaited.is_empty() {
+            survey.add(from, samples);
+            if survey.is_complete() {
                 *deadline = Instant::now();
             }
         }
@@ -161,13 +157,8 @@ impl Front<'_> {
         };
         let answer = match serde_json::from_slice(&question) {
             Ok(Question::List) => {
-                let stage = Stage::Sampling {
-                    socket,
-                    awaited: self.reachable.clone(),
-                    usage: BTreeMap::new(),
-                };
+                let stage = Stage::Sampling(socket, self.begin_survey(Purpose::Listing(serial)));
                 self.desk.keep(serial, stage, NODE_PATIENCE);
-                self.order(Order::Sample(serial));
                 return Ok(());
             }
             Ok(Question::Signal { rank, signal }) => self.signal_as_asked(rank, signal),
@@ -197,38 +188,66 @@ impl Front<'_> {
         let visitors = self.desk.visitors.iter();
         let due = visitors.filter(|(_, visitor)| visitor.deadline <= now);
         for serial in due.map(|(&serial, _)| serial).collect::<Vec<_>>() {
-            if let Some(Stage::Sampling { socket, usage, .. }) = self.desk.dismiss(serial) {
-                let answer = Answer::Job(self.listing(usage));
+            if let Some(Stage::Sampling(socket, survey)) = self.desk.dismiss(serial) {
+                let answer = Answer::Job(self.listing(&survey.into_picture()));
                 self.desk.reply(serial, socket, &answer)?;
             }
         }
         Ok(())
     }
 
-    fn listing(&self, mut usage: BTreeMap<u32, Usage>) -> roster::Job {
-        let job = self.job;
+    fn listing(&self, picture: &Picture) -> roster::Job {
         let number = |pid: Pid| pid.as_raw() as u32;
         let caller = self.caller.as_ref().filter(|caller| !caller.is_rank);
-        let rank = |rank: u32| roster::Rank {
-            rank,
-            program: job.app_nums[rank as usize],
-            node: job.host_of(rank).into(),
-            stand_in_pid: match (caller, &self.stand_ins) {
-                (Some(caller), _) if rank == 0 => Some(number(caller.pid)),
-                (_, stand_ins) => stand_ins.as_ref().and_then(|it| it.of(rank)).map(number),
-            },
-            usage: (usage.remove(&rank)).unwrap_or(Usage::without_process(State::Unknown)),
-        };
-        let commands = job.programs.iter().map(|program| {
-            let words = program.command.iter();
-            words.map(|word| word.to_string_lossy().into()).collect()
+        let mut ranks = ranks_of(self.job, picture);
+        for roster::Rank {
+            rank, stand_in_pid, ..
+        } in &mut ranks
+        {
+            *stand_in_pid = match (caller, &self.stand_ins) {
+                (Some(caller), _) if *rank == 0 => Some(number(caller.pid)),
+                (_, stand_ins) => stand_ins.as_ref().and_then(|it| it.of(*rank)).map(number),
+            };
+        }
+        let spawned = self.spawned.plans().map(|job| roster::Spawned {
+            number: job.number(),
+            commands: commands_of(job),
+            ranks: ranks_of(job, picture),
         });
         roster::Job {
             id: number(self.desk.id),
             launcher_pid: std::process::id(),
-            commands: commands.collect(),
+            commands: commands_of(self.job),
             problem: None,
-            ranks: (0..job.size()).map(rank).collect(),
+            ranks,
+            spawned: spawned.collect(),
+            summary: stuck::summary(picture),
+            is_deadlocked: self.stuck.is_deadlocked(),
         }
     }
+}
+
+fn commands_of(job: &JobPlan) -> Vec<Vec<String>> {
+    let commands = job.programs.iter().map(|program| {
+        let words = program.command.iter();
+        words.map(|word| word.to_string_lossy().into()).collect()
+    });
+    commands.collect()
+}
+
+fn ranks_of(job: &JobPlan, picture: &Picture) -> Vec<roster::Rank> {
+    let rank = |rank: u32| {
+        let process = (job.number(), rank);
+        let usage = picture.samples.get(&process).map(|it| it.usage);
+        roster::Rank {
+            rank,
+            program: job.app_nums[rank as usize],
+            node: job.host_of(rank).into(),
+            stand_in_pid: None,
+            usage: usage.unwrap_or(Usage::without_process(State::Unknown)),
+            activity: stuck::activity(picture, process),
+            waits: picture.waits.get(&process).cloned().unwrap_or_default(),
+        }
+    };
+    (0..job.size()).map(rank).collect()
 }

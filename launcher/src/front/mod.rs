@@ -5,6 +5,7 @@
 //! job is over once they have gone and that output has been taken.
 
 mod caller;
+mod debugger;
 mod desk;
 mod names;
 mod output;
@@ -13,11 +14,11 @@ mod report;
 mod signalling;
 mod spawned;
 mod stand_ins;
-mod survey;
+mod stuck;
 mod terminal;
 mod verdict;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
@@ -27,10 +28,11 @@ use nix::unistd::Pid;
 
 pub(crate) use caller::Caller;
 pub(crate) use output::{Destinations, Files, Pattern};
+pub(crate) use stuck::OnDeadlock;
 pub(crate) use verdict::Rules;
 
 use crate::job::{JobPlan, ROOT};
-use crate::node::{Channel, Consumer, Event, Order, Stream};
+use crate::node::{Channel, Consumer, Event, Order, Started, Stream};
 use crate::plan::Plan;
 use crate::refusal::Refusal;
 use crate::remote::{Creditor, Feeder, Frame, Message, Station, encode_job};
@@ -43,7 +45,7 @@ use profile::ProfilePage;
 use report::Report;
 use spawned::Spawned;
 use stand_ins::StandIns;
-use survey::Survey;
+use stuck::Stuck;
 use terminal::TerminalInput;
 use verdict::{Deed, Verdict};
 
@@ -99,7 +101,8 @@ pub(crate) fn run(plan: &Plan, caller: Option<Caller<'_>>) -> Result<u8, Refusal
         terminal: None,
         feeder: None,
         verdict: Verdict::new(plan.rules, Instant::now()),
-        survey: None,
+        stuck: Stuck::default(),
+        started: BTreeMap::new(),
         running: agents.clone(),
         draining: agents.clone(),
         reachable: agents,
@@ -133,7 +136,9 @@ struct Front<'a> {
     terminal: Option<TerminalInput<'a>>,
     feeder: Option<Feeder<'a>>,
     verdict: Verdict,
-    survey: Option<Survey>,
+    stuck: Stuck,
+    /// For a debugger, until all ranks have processes.
+    started: BTreeMap<u32, Started>,
     report: Option<Report<'a>>,
     profile: Option<ProfilePage<'a>>,
     /// The agents whose ranks have not ended, those whose output has not, and those not lost.
@@ -172,6 +177,7 @@ impl Front<'_> {
             self.clear_desk(Instant::now())?;
             self.station.node.wind_down(now, &mut self.output);
             self.advance_spawned(now)?;
+            self.look_for_deadlock(now);
             self.output.flush(now);
             let has_spawned_work = self.flush_spawned()?;
             let station = &mut self.station;
@@ -274,20 +280,15 @@ impl Front<'_> {
                     page.add(rank, *measurements);
                 }
             }
-            Event::Samples { serial, ranks } => self.desk.add_samples(serial, agent, ranks),
-            Event::Activities { ranks, waits } => {
-                if let Some(survey) = &mut self.survey {
-                    survey.add(agent, ranks, &waits);
-                }
+            Event::Started(ranks) => self.handle_started(ranks),
+            Event::Samples { .. } | Event::Still(_) | Event::Balance(_) => {
+                self.handle_testimony((0, agent), event);
             }
             Event::Signalled(signal) => self.handle_signalled(now, agent, signal),
             Event::Ended => self.handle_ended(agent),
             Event::Drained => drop(self.draining.remove(&agent)),
             Event::Lost { .. } => self.handle_lost(agent),
             _ => {}
-        }
-        if let Some(survey) = self.survey.take_if(|survey| survey.awaited.is_empty()) {
-            self.output.say(&survey.into_text());
         }
         self.dismiss_if_drained();
     }
@@ -346,9 +347,7 @@ impl Front<'_> {
             self.handle_ended(agent);
             self.draining.remove(&agent);
             self.reachable.remove(&agent);
-            if let Some(survey) = &mut self.survey {
-                survey.awaited.remove(&agent);
-            }
+            self.stop_awaiting((0, agent));
         }
     }
 
@@ -363,15 +362,7 @@ impl Front<'_> {
                     let host = self.job.host_of(rank);
                     self.output.say(&format!("rank {rank} on {host} {text}"));
                 }
-                Deed::Survey(text) => {
-                    let heading = match &self.job.hosts[..] {
-                        [only] => format!("{text} on {}", only.name),
-                        hosts => format!("{text} on {} nodes", hosts.len()),
-                    };
-                    let heading = heading + &self.spawned.remark();
-                    self.survey = Some(Survey::new(heading, self.reachable.clone()));
-                    self.station.obey(Order::Survey);
-                }
+                Deed::Survey(text) => self.explain_time_limit(&text),
                 Deed::Order(order) => self.order(order),
             }
         }

@@ -13,6 +13,7 @@ use muster_pmi_server::Stage;
 use muster_settings::text::reason;
 use nix::sys::signal::Signal;
 
+use super::OnDeadlock;
 use crate::node::{Event, Order};
 use crate::refusal::status;
 use crate::sys::signals;
@@ -24,6 +25,7 @@ const LAST_WORDS: Duration = Duration::from_millis(50);
 pub(crate) struct Rules {
     pub time_limit: Option<Duration>,
     pub grace_period: Duration,
+    pub on_deadlock: OnDeadlock,
     /// A rank's end never kills the others.
     pub keeps_going: bool,
     pub lists_statuses: bool,
@@ -209,6 +211,12 @@ impl Verdict {
             let text = format!("the job was ended by {signal}");
             self.fail(status::of_signal(signal as i32), None, text);
         }
+    }
+
+    /// Ends a job whose deadlock has been reported.
+    pub fn handle_deadlock(&mut self, now: Instant) {
+        self.status.get_or_insert(status::DEADLOCK);
+        self.tell_to_end(now, Signal::SIGTERM);
     }
 
     pub fn handle_write_error(&mut self, destination: &str, error: &io::Error) {

@@ -23,6 +23,7 @@ impl Node<'_> {
     pub fn adopt(&mut self, pid: Pid, merges_output: bool) -> io::Result<(Ruling, Vec<OwnedFd>)> {
         self.unstarted.next();
         self.processes.adopted = Some(pid);
+        self.note_start(0, pid);
         if let Some(cpus) = self.share.cpus.first() {
             cpus::bind(pid, cpus)?;
         }
@@ -66,6 +67,8 @@ impl Node<'_> {
             return Ok(());
         }
         self.pipes.finish(0, consumer)?;
-        self.pmi.handle_exit(0, status, &mut self.events)
+        self.pmi.handle_exit(0, status, &mut self.events)?;
+        self.stop_watching(0);
+        Ok(())
     }
 }

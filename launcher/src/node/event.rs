@@ -1,9 +1,12 @@
 //! What a node is told, and what it tells. Both travel between machines.
 
+use std::ffi::CString;
+
 use muster_abi_profile::Measurements;
 use muster_pmi_server::{Petition, Stage};
 use serde::{Deserialize, Serialize};
 
+use super::{Purpose, Samples};
 use crate::use_mpi::{Finding, Ruling};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,11 +21,11 @@ pub(crate) enum Order {
         rank: u32,
         signal: i32,
     },
-    /// Answer with [`Event::Samples`], under this serial number.
-    Sample(usize),
+    /// Answer with [`Event::Samples`].
+    Sample(Purpose),
     Kill,
-    /// Answer with [`Event::Activities`].
-    Survey,
+    /// A debugger has attached: serve the ranks.
+    Release,
     /// The job is over: answer with [`Event::Traffic`], and go.
     Dismiss,
     /// The answer to every node's [`Event::Library`].
@@ -37,7 +40,10 @@ pub(crate) enum Event {
     /// A line for the user.
     Notice(String),
     /// Some or all of the ranks cannot be started.
-    Refused { status: u8, message: String },
+    Refused {
+        status: u8,
+        message: String,
+    },
     /// Some ranks were not started, because the job was told to end.
     CutShort,
     /// A rank has called on PMI, which shows that the ranks depend on each other.
@@ -65,24 +71,30 @@ pub(crate) enum Event {
     /// All of a spawned job's ranks here have come as far as their parent waits for.
     Ready,
     /// A rank broke the rules of PMI.
-    Breach { rank: u32, cause: String },
+    Breach {
+        rank: u32,
+        cause: String,
+    },
     /// What a rank's library has to say in `--report`.
-    Record { rank: u32, json: String },
+    Record {
+        rank: u32,
+        json: String,
+    },
     /// What `--profile` shows of a rank that has ended.
     Measured {
         rank: u32,
         measurements: Box<Measurements>,
     },
-    /// The ranks that are alive, and this server's part of who waits for whom.
-    Activities {
-        ranks: Vec<Activity>,
-        waits: Vec<u8>,
-    },
-    /// One for each rank of the node.
+    /// These ranks have processes now.
+    Started(Vec<Started>),
     Samples {
-        serial: usize,
-        ranks: Vec<super::Sample>,
+        purpose: Purpose,
+        samples: Samples,
     },
+    /// Whether every rank that is left waits for another.
+    Still(bool),
+    /// A rank that has ended had sent so many more packets over the network than it had received.
+    Balance(i64),
     /// Every rank has gone, with all that it started.
     Ended,
     /// And all their output has been handed on.
@@ -93,7 +105,9 @@ pub(crate) enum Event {
     Signalled(i32),
     /// The agent's parent has given it up, with all below it. No cause means that it was called
     /// off before it had started anything.
-    Lost { cause: Option<String> },
+    Lost {
+        cause: Option<String>,
+    },
     /// What the node knows of its programs' MPI library.
     Library(Finding),
 }
@@ -125,15 +139,15 @@ impl Event {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Activity {
+pub(crate) struct Started {
     pub rank: u32,
-    #[serde(with = "StageOnTheWire")]
-    pub stage: Stage,
+    pub pid: i32,
+    pub executable: CString,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Stage")]
-enum StageOnTheWire {
+pub(super) enum StageOnTheWire {
     Uninitialized,
     Initialized,
     Finalized,

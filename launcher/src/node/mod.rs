@@ -7,6 +7,7 @@
 mod adopted;
 mod event;
 mod library;
+pub(crate) mod note;
 mod pipes;
 mod pmi;
 mod pmix;
@@ -16,6 +17,7 @@ mod recorder;
 mod sample;
 mod share;
 mod variables;
+mod watch;
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -27,10 +29,11 @@ use std::time::{Duration, Instant};
 
 use nix::unistd::Pid;
 
-pub(crate) use event::{Activity, Answer, Event, Order};
+pub(crate) use event::{Answer, Event, Order, Started};
+use note::Note;
 pub(crate) use pipes::{Channel, Consumer, Pipes, Stream, chunk_bytes};
 pub(crate) use program::{c_string, search};
-pub(crate) use sample::Sample;
+pub(crate) use sample::{Purpose, Sample, Samples};
 pub(crate) use share::topology;
 pub(crate) use variables::is_from_another_job;
 
@@ -44,6 +47,7 @@ use pmix::Pmix;
 use processes::Processes;
 use recorder::Recorder;
 use share::Share;
+use watch::Watch;
 
 /// Between batches the event loop runs, so a large job answers signals while it starts.
 const RANKS_PER_BATCH: usize = 16;
@@ -76,6 +80,13 @@ pub(crate) struct Node<'a> {
     events: VecDeque<Event>,
     processes: Processes,
     recorder: Option<Recorder>,
+    /// The ranks that have been started and not yet told of.
+    started: Vec<Started>,
+    watch: Watch,
+    /// A round of the search for a deadlock that is to begin.
+    due_round: Option<u64>,
+    /// The id by which notes name the job, once a rank that has told it has ended.
+    world: Option<u64>,
     has_killed: bool,
     ending: Ending,
     pmix: Pmix<'a>,
@@ -102,6 +113,10 @@ impl<'a> Node<'a> {
             events: VecDeque::new(),
             processes: Processes::new(false),
             recorder: None,
+            started: Vec::new(),
+            watch: Watch::new(&share.ranks),
+            due_round: None,
+            world: None,
             has_killed: false,
             ending: Ending::RanksAlive,
             pmix: Pmix::new(poller),
@@ -196,7 +211,20 @@ impl<'a> Node<'a> {
             socket: contact.socket(),
             ignored_signals: &[],
         })?;
+        self.note_start(index, pid);
         Ok(self.processes.add(rank, pid)?)
+    }
+
+    fn note_start(&mut self, index: usize, pid: Pid) {
+        self.started.push(Started {
+            rank: self.share.ranks[index],
+            pid: pid.as_raw(),
+            executable: self.share.program(index).absolute_path(),
+        });
+        if self.started.len() == self.share.ranks.len() {
+            let started = std::mem::take(&mut self.started);
+            self.events.push_back(Event::Started(started));
+        }
     }
 
     /// Returns the rank's end.
@@ -220,16 +248,13 @@ impl<'a> Node<'a> {
             }
             Order::KillRank(rank) => self.processes.kill_rank(rank),
             Order::SignalRank { rank, signal } => self.processes.signal_rank(rank, signal),
-            Order::Sample(serial) => self.events.push_back(self.sample(serial)),
+            Order::Sample(purpose) => self.order_samples(purpose),
             Order::Kill => {
                 self.unstarted = 0..0;
                 self.has_killed = true;
                 self.processes.kill();
             }
-            Order::Survey => {
-                let activities = self.pmi.activities(self.processes.ranks());
-                self.events.push_back(activities);
-            }
+            Order::Release => self.pmi.release(),
             Order::Library(ruling) => self.choice.handle_ruling(ruling),
             Order::Dismiss => self.events.push_back(self.pmi.traffic()),
         }
@@ -260,13 +285,14 @@ impl<'a> Node<'a> {
             (self.events).push_back(Event::Measured { rank, measurements });
         }
         self.pmi.handle_exit(rank, status, &mut self.events)?;
+        self.stop_watching(rank);
         Ok(true)
     }
 
     pub fn next_deadline(&self, now: Instant) -> Option<Instant> {
         let has_drained = matches!(self.ending, Ending::Sealed) && self.is_empty();
         let can_start = !self.unstarted.is_empty() && self.choice.is_made();
-        if can_start || self.has_events() || has_drained {
+        if can_start || self.has_events() || has_drained || self.due_round.is_some() {
             return Some(now);
         }
         let lingering = match self.ending {
@@ -295,6 +321,7 @@ impl<'a> Node<'a> {
         (self.pmix).handle_time(now, &self.share, &mut self.pmi, &mut self.events);
         self.choice.handle_time(now);
         self.pass_on_findings();
+        self.keep_watch(now)?;
         self.pmi.handle_time(now, &mut self.events)
     }
 

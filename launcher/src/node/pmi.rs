@@ -19,7 +19,7 @@ use muster_pmi_server::{
 use nix::errno::Errno;
 use nix::sys::socket::{MsgFlags, recv, send};
 
-use super::{Activity, Answer, Event};
+use super::{Answer, Event};
 use crate::job::JobPlan;
 use crate::sys::{Interest, Poller, Token};
 
@@ -70,6 +70,10 @@ pub(crate) struct Pmi<'a> {
     has_told_of_expectation: bool,
     /// A parent waits to hear that all ranks have initialized.
     is_awaited: bool,
+    /// No socket is read, so a rank of any MPI gets no further than `MPI_Init`.
+    is_held: bool,
+    /// They are to be read from the next turn on.
+    is_released: bool,
     /// By order of opening, which for inherited sockets is that of `ranks`.
     connections: BTreeMap<usize, Connection>,
     index_of: BTreeMap<ConnectionId, usize>,
@@ -112,6 +116,8 @@ impl<'a> Pmi<'a> {
         Ok(Self {
             server,
             is_awaited: job.has_mpi_parent(),
+            is_held: job.is_debugged,
+            is_released: false,
             ranks: ranks.into(),
             forwards: VecDeque::new(),
             has_told_of_use: false,
@@ -165,8 +171,10 @@ impl<'a> Pmi<'a> {
     fn add(&mut self, id: ConnectionId, socket: OwnedFd) -> io::Result<()> {
         let index = self.opened;
         self.opened += 1;
-        self.poller
-            .watch(&socket, Token::Pmi(index), Interest::Read)?;
+        if !self.is_held {
+            self.poller
+                .watch(&socket, Token::Pmi(index), Interest::Read)?;
+        }
         self.index_of.insert(id, index);
         let connection = Connection {
             id,
@@ -176,6 +184,10 @@ impl<'a> Pmi<'a> {
         };
         self.connections.insert(index, connection);
         Ok(())
+    }
+
+    pub(super) fn release(&mut self) {
+        self.is_released = std::mem::take(&mut self.is_held);
     }
 
     pub(super) fn handle_ready(
@@ -215,7 +227,7 @@ impl<'a> Pmi<'a> {
     }
 
     pub(super) fn next_deadline(&self) -> Option<Instant> {
-        self.server.next_deadline()
+        (self.is_released.then(Instant::now)).or(self.server.next_deadline())
     }
 
     pub(super) fn handle_time(
@@ -223,21 +235,28 @@ impl<'a> Pmi<'a> {
         now: Instant,
         events: &mut VecDeque<Event>,
     ) -> io::Result<()> {
+        if std::mem::take(&mut self.is_released) {
+            for (&index, connection) in self.connections.iter().filter(|(_, it)| !it.awaits_room) {
+                self.poller.forget(&connection.socket);
+                (self.poller).watch(&connection.socket, Token::Pmi(index), Interest::Read)?;
+            }
+        }
         if self.server.next_deadline().is_some_and(|due| due <= now) {
             self.server.handle_timeout(now);
         }
         self.act(events)
     }
 
-    pub(super) fn activities(&self, alive: Vec<u32>) -> Event {
-        let activity = |rank| Activity {
-            rank,
-            stage: self.server.stage(rank),
-        };
-        Event::Activities {
-            ranks: alive.into_iter().map(activity).collect(),
-            waits: self.server.waits(),
-        }
+    pub(super) fn stage(&self, rank: u32) -> Stage {
+        self.server.stage(rank)
+    }
+
+    pub(super) fn barriers(&self) -> Vec<u8> {
+        self.server.waits()
+    }
+
+    pub(super) fn take_notes(&mut self) -> BTreeMap<u32, String> {
+        self.server.take_notes()
     }
 
     pub(super) fn traffic(&self) -> Event {
@@ -276,7 +295,16 @@ impl<'a> Pmi<'a> {
                 self.connections.keys().copied().collect()
             }
         };
-        for index in candidates {
+        self.drain_each(candidates, events)
+    }
+
+    /// Serves all that any rank has sent.
+    pub(super) fn drain_all(&mut self, events: &mut VecDeque<Event>) -> io::Result<()> {
+        self.drain_each(self.connections.keys().copied().collect(), events)
+    }
+
+    fn drain_each(&mut self, indices: Vec<usize>, events: &mut VecDeque<Event>) -> io::Result<()> {
+        for index in indices {
             for _ in 0..READS_TO_DRAIN {
                 if !self.serve(index, events)? {
                     break;

@@ -50,10 +50,6 @@ impl Processes {
         started.chain(self.adopted.map(|pid| (0, pid))).collect()
     }
 
-    pub fn ranks(&self) -> Vec<u32> {
-        self.by_rank().into_keys().collect()
-    }
-
     /// Signals every rank that was started here and is alive, with its group.
     pub fn signal(&self, signal: i32) {
         for &pid in self.alive.keys() {

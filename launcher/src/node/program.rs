@@ -64,6 +64,11 @@ impl Program {
         }
     }
 
+    pub fn absolute_path(&self) -> CString {
+        let path = path::absolute(OsStr::from_bytes(self.path.as_bytes()));
+        path.map_or_else(|_| self.path.clone(), |path| c_string(&[path.as_os_str()]))
+    }
+
     pub fn variable(&self, name: &str) -> Option<OsString> {
         let mut entries = self.environment.iter();
         entries.find_map(|entry| value_in(entry, name.as_ref()).map(OsString::from))

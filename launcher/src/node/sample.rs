@@ -1,20 +1,90 @@
-//! What the ranks' processes are doing, for `muster ps`.
+//! What the ranks are doing, for `muster ps`, the time limit and the search for a deadlock.
 
+use std::io;
+use std::time::Instant;
+
+use muster_pmi_server::Stage;
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Node};
+use super::watch::Finding;
+use super::{Event, Node, Note};
 use crate::roster::{State, Usage};
 use crate::sys::process::{Status, seconds_since_boot};
+
+/// Who wants to know.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Purpose {
+    /// The visitor with this serial number.
+    Listing(usize),
+    TimeLimit,
+    /// A node answers only once it has stood still throughout this round.
+    Deadlock(u64),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Samples {
+    /// One for each rank of the node.
+    pub ranks: Vec<Sample>,
+    /// This server's part of who waits for whom in PMI's barriers.
+    pub barriers: Vec<u8>,
+    /// The id by which notes name the job, if a rank that has ended has told it.
+    pub world: Option<u64>,
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Sample {
     pub rank: u32,
     pub usage: Usage,
+    #[serde(with = "super::event::StageOnTheWire")]
+    pub stage: Stage,
+    /// `None` unless it runs on Muster's library.
+    pub note: Option<Note>,
 }
 
 impl Node<'_> {
-    pub(super) fn sample(&self, serial: usize) -> Event {
-        let now = seconds_since_boot().unwrap_or_default();
+    pub(super) fn order_samples(&mut self, purpose: Purpose) {
+        match purpose {
+            Purpose::Deadlock(round) => self.due_round = Some(round),
+            _ => self.sample(purpose),
+        }
+    }
+
+    /// Passes on what the ranks' notes show.
+    pub(super) fn keep_watch(&mut self, now: Instant) -> io::Result<()> {
+        let round = self.due_round.take();
+        if round.is_some() {
+            self.pmi.drain_all(&mut self.events)?;
+        }
+        self.read_notes(now);
+        if let Some(round) = round {
+            self.watch.begin_round(round);
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_notes(&mut self, now: Instant) {
+        for (rank, text) in self.pmi.take_notes() {
+            self.watch.handle_note(now, rank, text);
+        }
+        for finding in self.watch.take_findings() {
+            match finding {
+                Finding::Still => self.events.push_back(Event::Still(true)),
+                Finding::Stirred => self.events.push_back(Event::Still(false)),
+                Finding::Left(balance) => self.events.push_back(Event::Balance(balance)),
+                Finding::Confirmed(round) => self.sample(Purpose::Deadlock(round)),
+            }
+        }
+    }
+
+    /// Follows the serving of all that the rank has sent.
+    pub(super) fn stop_watching(&mut self, rank: u32) {
+        self.read_notes(Instant::now());
+        self.world = self.watch.handle_exit(rank).or(self.world);
+        self.read_notes(Instant::now());
+    }
+
+    fn sample(&mut self, purpose: Purpose) {
+        let (now, uptime) = (Instant::now(), seconds_since_boot().unwrap_or_default());
         let pids = self.processes.by_rank();
         let sample = |(index, &rank): (usize, &u32)| {
             let running = pids
@@ -22,7 +92,7 @@ impl Node<'_> {
                 .and_then(|&pid| Some((pid, Status::of(pid)?)));
             let usage = match running {
                 Some((pid, status)) => {
-                    let age = (now - status.start_seconds).max(0.01);
+                    let age = (uptime - status.start_seconds).max(0.01);
                     Usage {
                         state: match status.state {
                             'R' => State::Running,
@@ -41,9 +111,18 @@ impl Node<'_> {
                 None if pids.contains_key(&rank) => Usage::without_process(State::Unknown),
                 None => Usage::without_process(State::Ended),
             };
-            Sample { rank, usage }
+            Sample {
+                rank,
+                usage,
+                stage: self.pmi.stage(rank),
+                note: self.watch.note_of(now, rank),
+            }
         };
-        let ranks = self.share.ranks.iter().enumerate().map(sample).collect();
-        Event::Samples { serial, ranks }
+        let samples = Samples {
+            ranks: self.share.ranks.iter().enumerate().map(sample).collect(),
+            barriers: self.pmi.barriers(),
+            world: self.world,
+        };
+        self.events.push_back(Event::Samples { purpose, samples });
     }
 }

@@ -15,11 +15,12 @@ use std::time::SystemTime;
 use muster_settings::{self as settings, Settings, Source};
 
 use crate::cli::{Block, Request};
-use crate::front::{Destinations, Rules};
+use crate::front::{Destinations, OnDeadlock, Rules};
 use crate::job::{JobPlan, ProgramPlan};
 use crate::job_map::Claims;
 use crate::refusal::Refusal;
 use crate::remote::Method;
+use crate::sys::mpir;
 use crate::use_mpi::UseMpi;
 pub(crate) use hosts::of_programs as hosts_of_programs;
 use placement::Layout;
@@ -87,6 +88,7 @@ impl Plan {
             sets_open_mpi_variables: settings.text(&settings::RANK_VARIABLES) == Some("all"),
             wants_profile: request.profile.is_some(),
             wants_report: request.report.is_some(),
+            is_debugged: mpir::is_being_debugged(),
             is_launcherless: request.is_launcherless,
             universe_size: layout.universe_size,
             memory_kinds: request.memory_kinds.clone(),
@@ -104,6 +106,11 @@ impl Plan {
                 grace_period: settings
                     .duration(&settings::GRACE_PERIOD)
                     .unwrap_or_default(),
+                on_deadlock: match settings.text(&settings::DEADLOCK) {
+                    Some("end") => OnDeadlock::End,
+                    Some("ignore") => OnDeadlock::Ignore,
+                    _ => OnDeadlock::Report,
+                },
                 keeps_going: request.keeps_going,
                 lists_statuses: request.lists_statuses,
             },

@@ -11,7 +11,7 @@ use crate::cli::{Request, split_words};
 use crate::job::Reach;
 use crate::refusal::Refusal;
 use crate::remote::{Method, RemoteShell};
-use crate::sys::own_path;
+use crate::sys::{mpir, own_path};
 
 /// Slurm puts this in every job's `HYDRA_LAUNCHER_EXTRA_ARGS`, for Hydra's own `srun`.
 const SLURMS_WORD_FOR_HYDRA: &str = "--external-launcher";
@@ -63,7 +63,8 @@ pub(crate) fn reach(
             agent: agent_path(settings)?,
         },
         fan_out: if method.is_flat() { u32::MAX } else { fan_out },
-        timeout: timeout.filter(|timeout| !timeout.is_zero()),
+        // A launcher that a debugger has stopped is silent, and not lost.
+        timeout: timeout.filter(|timeout| !timeout.is_zero() && !mpir::is_being_debugged()),
         directory: directory.into(),
     })
 }

@@ -46,7 +46,7 @@ pub fn list(ids: &[u32]) -> io::Result<Vec<Job>> {
             launcher_pid: launcher.pid.as_raw() as u32,
             commands: vec![words.collect()],
             problem: Some(problem.into()),
-            ranks: Vec::new(),
+            ..Job::default()
         })
     };
     Ok(launchers.iter().filter_map(listing).collect())

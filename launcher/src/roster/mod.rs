@@ -5,6 +5,7 @@
 //! user. A client sends one [`Question`] as JSON and closes its half; the launcher answers likewise.
 
 mod client;
+mod waits;
 
 use std::io;
 use std::os::fd::AsRawFd;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::sys::process::user;
 pub use client::{list, signal, signal_number};
+pub use waits::{Need, NeedKind, Peers, Wait};
 
 /// How long a launcher waits for its nodes' samples.
 pub(crate) const NODE_PATIENCE: Duration = Duration::from_secs(2);
@@ -39,7 +41,7 @@ pub(crate) enum Answer {
     Refused(String),
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Job {
     /// The id of the process that the user started.
     pub id: u32,
@@ -48,6 +50,22 @@ pub struct Job {
     pub commands: Vec<Vec<String>>,
     /// Why `ranks` is empty, if it is.
     pub problem: Option<String>,
+    pub ranks: Vec<Rank>,
+    #[serde(default)]
+    pub spawned: Vec<Spawned>,
+    /// What all ranks are doing, with a line for those that are alike.
+    #[serde(default)]
+    pub summary: Vec<String>,
+    #[serde(default)]
+    pub is_deadlocked: bool,
+}
+
+/// A job that ranks have started with `MPI_Comm_spawn`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Spawned {
+    /// From 1.
+    pub number: u32,
+    pub commands: Vec<Vec<String>>,
     pub ranks: Vec<Rank>,
 }
 
@@ -61,10 +79,16 @@ pub struct Rank {
     pub stand_in_pid: Option<u32>,
     #[serde(flatten)]
     pub usage: Usage,
+    /// What it is doing, in words.
+    #[serde(default)]
+    pub activity: String,
+    /// One for each thread that has long been waiting in MPI.
+    #[serde(default)]
+    pub waits: Vec<Wait>,
 }
 
 /// What a rank's own node says of it.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Usage {
     pub state: State,
     pub pid: Option<u32>,

@@ -5,6 +5,7 @@ pub(crate) mod clock;
 pub(crate) mod cpus;
 pub(crate) mod descriptors;
 mod lifeline;
+pub(crate) mod mpir;
 mod outlet;
 mod own_path;
 mod poller;

@@ -57,7 +57,8 @@ impl Wire for Channel {
     }
 
     fn derive(&self, tag: i32) -> Result<Self> {
-        Self::open(self.id().derive(tag), self.rank(), self.peers().clone())
+        let wire = Self::open(self.id().derive(tag), self.rank(), self.peers().clone());
+        wire.inspect(|wire| wire.serve(self))
     }
 
     fn start_recv_signal(&self, tag: i32) -> Transfer<'static> {

@@ -13,9 +13,11 @@ use super::link::same_len;
 use super::poster::Poster;
 use super::reducer::Reducer;
 use super::{Collective, Operands, Parts, Team};
+use crate::engine::Subject;
 use crate::job::outgrows_cache;
 use crate::{
-    Error, Exclusive, Op, RecvBuffer, Result, SendBuffer, compression, error, job, progress,
+    ContextId, Error, Exclusive, Op, RecvBuffer, Result, SendBuffer, compression, error, job,
+    progress,
 };
 
 /// So many calls use messages before the board is made.
@@ -219,6 +221,7 @@ fn open_board(team: &Team) -> Result<Option<Box<OpenBoard>>> {
     let crowded = crowded != 0;
     let board = segment.and_then(|segment| {
         let waiter = Box::new(Progress {
+            team: team.id(),
             is_alone: job::has_cpus_to_share(ranks),
         });
         // SAFETY: rank 0 has just made the segment for this team, whose ranks call collectives in
@@ -241,12 +244,18 @@ fn open_board(team: &Team) -> Result<Option<Box<OpenBoard>>> {
 
 /// Waits as the rest of the library does, so that messages keep moving.
 struct Progress {
+    team: ContextId,
     is_alone: bool,
 }
 
 impl Waiter for Progress {
-    fn wait(&self, ready: &mut dyn FnMut() -> bool, before_sleep: &mut dyn FnMut(Bell)) {
-        progress::wait_for_flag(ready, before_sleep);
+    fn wait(
+        &self,
+        seat: usize,
+        ready: &mut dyn FnMut() -> bool,
+        before_sleep: &mut dyn FnMut(Bell),
+    ) {
+        progress::wait_for_flag(|| Subject::Member(self.team, seat), ready, before_sleep);
     }
 
     fn is_alone(&self) -> bool {

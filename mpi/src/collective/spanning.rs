@@ -67,9 +67,10 @@ impl Subteams {
         let (home, position) = nodes.locate(channel.rank());
         let members = Group::from_processes(nodes.members(home).map(|rank| group.process(rank)));
         let node = Team::intra(channel.id().derive("node"), position, members)?;
+        node.serve(channel);
         let roots = (position == 0).then(|| {
             let roots = Group::from_processes(nodes.roots().map(|rank| group.process(rank)));
-            Channel::open(channel.id().derive("roots"), home, roots)
+            Channel::open(channel.id().derive("roots"), home, roots).inspect(|it| it.serve(channel))
         });
         Ok(Some(Box::new(Self {
             roots: roots.transpose()?,

@@ -9,6 +9,7 @@ use super::schedule::Route;
 use super::spanning::Spanning;
 use super::{Collective, Parts};
 use crate::compression::{self, Compression};
+use crate::engine::Subject;
 use crate::lock::lock;
 use crate::{
     Channel, ContextId, Group, Info, PersistentRequest, RecvBuffer, Request, Result, SendBuffer,
@@ -72,6 +73,18 @@ impl Team {
             kind,
             compression: OnceLock::new(),
         }
+    }
+
+    /// Marks it as carrying the collectives of `owner`.
+    pub(crate) fn serve(&self, owner: &Channel) {
+        self.channel.serve(owner);
+        if let Kind::Inter(local) = &self.kind {
+            local.serve(owner);
+        }
+    }
+
+    pub(crate) fn id(&self) -> ContextId {
+        self.channel.id()
     }
 
     /// Applies to the collectives that are started or prepared from now on.
@@ -142,7 +155,11 @@ impl Team {
 
     #[inline(never)]
     pub(super) fn run_with_messages(&self, mut call: Collective<'_>) -> Result<()> {
-        progress::block_on(self.route_for(&call, Form::Blocking, None)?.run(&mut call))
+        let subject = || Subject::Collective(self.id());
+        progress::block_on_about(
+            subject,
+            self.route_for(&call, Form::Blocking, None)?.run(&mut call),
+        )
     }
 
     /// A nonblocking collective that is one step of a task.

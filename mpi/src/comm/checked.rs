@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 use super::Communicator;
 use crate::collective::Collective;
 use crate::collective::check::{Arguments, Call, Checker};
+use crate::engine::Subject;
 use crate::{ErrorClass, Info, PersistentRequest, Request, Result, Status, progress};
 
 impl Communicator {
@@ -113,7 +114,8 @@ impl Communicator {
             turn,
             arguments,
         };
-        progress::block_on(checker.compare(call, self.label()))
+        let subject = || Subject::Collective(self.team().id());
+        progress::block_on_about(subject, checker.compare(call, self.label()))
     }
 
     fn creations(&self) -> u64 {

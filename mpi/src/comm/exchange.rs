@@ -57,6 +57,7 @@ impl Communicator {
         }
         let id = self.0.shape.context.derive(Salt::Private(purpose));
         let channel = Channel::open(id, self.rank(), self.channel().peers().clone())?;
+        channel.serve(self.channel());
         channels.push((purpose, channel.clone()));
         Ok(channel)
     }

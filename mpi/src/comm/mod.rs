@@ -35,6 +35,7 @@ use crate::collective::Collective;
 use crate::collective::check::Checker;
 use crate::collective::node_aware::Mode;
 use crate::compression::{self, Compression};
+use crate::engine::Role;
 use crate::lock::lock;
 use crate::tool::events::{self, Kind};
 use crate::topology::Topology;
@@ -117,7 +118,9 @@ impl Communicator {
         let peers = shape.remote.as_ref().unwrap_or(&shape.local).clone();
         let channel = Channel::open(shape.context, rank, peers)?;
         let groups = (&shape.local, shape.remote.as_ref());
-        let checker = Checker::open(context, groups, session.me())?;
+        let checker = Checker::open(context, &channel, groups, session.me())?;
+        channel.set_role(Role::Communicator(String::new()));
+        team.serve(&channel);
         let (id, size) = (shape.context.to_bits(), shape.local.size());
         events::raise(Kind::CommCreated, || [id as i64, rank as i64, size as i64]);
         let opened = Self(Arc::new(State {
@@ -263,7 +266,9 @@ impl Communicator {
 
     /// Sets its name, which the standard has us cut to the limit and strip of trailing spaces.
     pub fn set_name(&self, name: impl AsRef<OsStr>) {
-        lock(&self.0.settings).name = name::kept(name.as_ref());
+        let name = name::kept(name.as_ref());
+        (self.channel()).set_role(Role::Communicator(name.to_string_lossy().into()));
+        lock(&self.0.settings).name = name;
     }
 
     /// The hints in force.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use muster_net::{Call, InterfaceFilter, Line, Port};
 use muster_settings::{CONNECT_TIMEOUT, INTERFACE, NETWORK_TIMEOUT};
 
-use crate::{Communicator, Info, Result, error, lock, progress, settings};
+use crate::{Communicator, Info, Result, error, lock, progress, settings, stall};
 
 /// Empty once it is closed, for a thread that still waits on it.
 type SharedPort = Arc<Mutex<Option<Port>>>;
@@ -149,6 +149,7 @@ impl Communicator {
         root: i32,
         arguments: impl FnOnce() -> Result<(String, Info)>,
     ) -> Result<Self> {
+        stall::expect_strangers();
         let (root, _turn) = self.begin_contact(root)?;
         self.accept_on(root, || {
             let (name, info) = arguments()?;
@@ -182,6 +183,7 @@ impl Communicator {
         root: i32,
         arguments: impl FnOnce() -> Result<(String, Info)>,
     ) -> Result<Self> {
+        stall::expect_strangers();
         let (root, _turn) = self.begin_contact(root)?;
         self.introduce_on(root, || {
             let (name, info) = arguments()?;
@@ -194,6 +196,7 @@ impl Communicator {
 
     /// `MPI_Comm_join`, on a communicator of this process alone. Nothing is left unread on `socket`.
     pub fn join_socket(&self, socket: OwnedFd) -> Result<Self> {
+        stall::expect_strangers();
         let (root, _turn) = self.begin_contact(0)?;
         let unfit = |cause| error!(Arg, "cannot join through that descriptor: {cause}");
         self.introduce_on(root, || Line::new(socket).map_err(unfit))

@@ -102,7 +102,7 @@ fn launch(client: &Client, commands: &[Command], port: &str) -> Result<Vec<u64>>
         preput: vec![(PARENT_PORT_KEY, port)],
     };
     declare_ties(true);
-    match client.spawn(&request) {
+    match crate::stall::in_silence(|| client.spawn(&request)) {
         Ok(codes) if codes.len() == total => Ok(codes.into_iter().map(|it| it as u64).collect()),
         Ok(_) => Ok(vec![0; total]),
         Err(PmiError::Refused { reason, .. }) if client.is_musters() => {

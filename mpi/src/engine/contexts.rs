@@ -6,9 +6,10 @@ use muster_shm::Header;
 use rustc_hash::FxHashMap;
 
 use super::matching::Matcher;
+use super::needs::Label;
 use super::{Arrival, Engine, OperationId, PeerId};
 use crate::compression::Compression;
-use crate::{ContextId, Result, error};
+use crate::{ContextId, Group, Result, error};
 
 /// A context's place in this process's table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,11 +27,12 @@ enum Stage {
 
 #[derive(Default)]
 pub(super) struct Context {
-    id: u64,
+    pub id: u64,
     stage: Stage,
     pub matcher: Matcher<OperationId, Arrival>,
     /// By rank: the peers that have been sent to.
     pub routes: Vec<Option<PeerId>>,
+    pub label: Label,
 }
 
 #[derive(Default)]
@@ -48,6 +50,10 @@ pub(super) struct Contexts {
 impl Contexts {
     pub fn iter(&self) -> impl Iterator<Item = &Context> {
         self.table.iter()
+    }
+
+    pub fn with_indices(&self) -> impl Iterator<Item = (ContextIndex, &Context)> {
+        (0..).map(ContextIndex).zip(&self.table)
     }
 
     pub fn find(&self, id: u64) -> Option<ContextIndex> {
@@ -146,7 +152,7 @@ impl IndexMut<ContextIndex> for Contexts {
 }
 
 impl Engine {
-    pub fn open_context(&mut self, id: ContextId) -> Result<ContextIndex> {
+    pub fn open_context(&mut self, id: ContextId, peers: &Group) -> Result<ContextIndex> {
         let index = self.contexts.find_or_add(id.to_bits());
         let context = &mut self.contexts[index];
         if context.stage != Stage::Early {
@@ -154,11 +160,13 @@ impl Engine {
             return Err(error!(Intern, "two communicators have the id {id:016x}"));
         }
         context.stage = Stage::Open;
+        context.label.peers = Some(peers.clone());
         Ok(index)
     }
 
     pub fn close_context(&mut self, index: ContextIndex) {
         self.contexts[index].stage = Stage::Closed;
+        self.contexts[index].label = Label::default();
         self.contexts.tidy(index);
     }
 }

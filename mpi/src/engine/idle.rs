@@ -31,6 +31,8 @@ pub(super) struct Chores {
     successes: u32,
     tick: (i64, i64),
     last_roll_call: Option<Instant>,
+    /// The intake and the number of sleeps at that time.
+    last_activity: (u32, u64),
 }
 
 /// A clock that is quick to read, and moves every few milliseconds.
@@ -95,6 +97,10 @@ impl Engine {
             self.chores.last_roll_call = Some(now);
             self.call_the_roll();
             self.look_after_ties(now);
+            let activity = (self.intake(), self.sleepers.sleeps);
+            if std::mem::replace(&mut self.chores.last_activity, activity) == activity {
+                crate::stall::suspect_polling();
+            }
         }
         if let Some(cause) = self.remote.doom(now) {
             job::abort(ErrorClass::ProcAborted as i32, cause);

@@ -193,9 +193,9 @@ impl Operations {
         })
     }
 
-    pub fn receives(&self) -> impl Iterator<Item = &Receive> {
+    pub fn receives(&self) -> impl Iterator<Item = (OperationId, &Receive)> {
         self.entries.iter().filter_map(|entry| match &entry.state {
-            State::Receive(receive) => Some(receive),
+            State::Receive(receive) => Some((entry.id, receive)),
             _ => None,
         })
     }

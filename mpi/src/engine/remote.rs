@@ -32,6 +32,9 @@ pub(super) struct Remote {
     /// Whether the latest packet came from the network.
     pub is_busy: bool,
     skipped_polls: u32,
+    /// Over all processes these two add up alike once nothing is in flight.
+    pub packets_out: u64,
+    pub packets_in: u64,
 }
 
 pub(crate) fn identity(process: ProcessId) -> Identity {
@@ -85,7 +88,9 @@ impl Remote {
             Some(bytes) => Payload::Bytes(&bytes[part.clone()]),
             None => Payload::Packed(part.len(), pack),
         };
-        self.transport.as_mut()?.write(link, header, payload)
+        let ticket = self.transport.as_mut()?.write(link, header, payload)?;
+        self.packets_out += 1;
+        Some(ticket)
     }
 
     pub fn is_flushed(&self, link: LinkId) -> bool {
@@ -124,6 +129,10 @@ impl Remote {
             .map_or(Some(Duration::MAX), |transport| {
                 transport.prepare_to_sleep()
             })
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.doom.is_some()
     }
 
     /// Why the job must end, once the launcher has had its turn.
@@ -220,6 +229,7 @@ impl Sink for Engine {
             ticket,
             continues,
         } = piece;
+        self.remote.packets_in += u64::from(!continues);
         match header.kind {
             EAGER => {
                 let packet = Packet {
@@ -253,6 +263,7 @@ impl Sink for Engine {
     }
 
     fn placed(&mut self, piece: Piece, length: usize) {
+        self.remote.packets_in += u64::from(!piece.continues);
         match piece.header.kind {
             EAGER => self
                 .landing(piece.link)

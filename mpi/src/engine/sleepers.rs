@@ -192,7 +192,7 @@ pub(super) fn leave(mut visit: Visit<'_, Option<Engine>>) {
 
 impl Engine {
     /// Changes whenever packets are taken.
-    fn intake(&self) -> u32 {
+    pub(super) fn intake(&self) -> u32 {
         self.inbox.front().wrapping_add(self.sleepers.deliveries)
     }
 

@@ -206,7 +206,7 @@ impl Engine {
     pub fn forget_worlds(&mut self) {
         let mut busy: Vec<PeerId> = self.operations.sends().map(|(_, send)| send.peer).collect();
         busy.extend(self.congested.iter().chain(&self.dam.told));
-        for receive in self.operations.receives() {
+        for (_, receive) in self.operations.receives() {
             match &receive.phase {
                 ReceivePhase::Accepted(inflow) => busy.push(inflow.peer),
                 // Its communicator has been freed, so nothing says who may yet send to it.

@@ -9,6 +9,7 @@ use std::task::Poll;
 use super::transfer::Transfer;
 use crate::job::Job;
 use crate::signals::without_signals;
+use crate::stall::Errand;
 use crate::{Result, Status};
 
 /// A shorter access is over before a thread could start.
@@ -30,6 +31,7 @@ pub(super) async fn run(mut transfer: Transfer<'static>) -> Result<Status> {
     if transfer.len() < LEAST_BYTES || !transfer.is_plain() {
         return transfer.run_alone();
     }
+    let _errand = Errand::begin();
     let file = transfer.file.clone();
     let has_room = file.0.in_background.fetch_add(1, Ordering::Relaxed) < MOST_THREADS;
     let ((give, given), (finish, finished)) = (mpsc::channel::<Transfer<'_>>(), mpsc::channel());

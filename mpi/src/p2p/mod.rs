@@ -9,7 +9,7 @@ mod transfer;
 use std::sync::Arc;
 
 use crate::compression::Compression;
-use crate::engine::{self, ContextIndex, Destination};
+use crate::engine::{self, ContextIndex, Destination, Role};
 use crate::{
     ANY_SOURCE, ANY_TAG, ContextId, Error, Group, PROC_NULL, RecvBuffer, Request, Result,
     SendBuffer, SendMode, Status, TAG_UB, error, progress,
@@ -55,7 +55,7 @@ impl Channel {
     }
 
     fn open_as(own_id: ContextId, id: ContextId, rank: usize, peers: Group) -> Result<Self> {
-        let context = engine::if_started(|engine| engine.open_context(own_id))
+        let context = engine::if_started(|engine| engine.open_context(own_id, &peers))
             .ok_or_else(|| error!(Session, "no MPI session has been started"))??;
         Ok(Self(Arc::new(Shared {
             id,
@@ -98,6 +98,16 @@ impl Channel {
     /// Applies to the long messages that are sent or matched from now on.
     pub(crate) fn set_compression(&self, setting: Compression) {
         engine::with(|engine| engine.set_compression(self.0.context, setting));
+    }
+
+    /// Says what it is for, which shows in the account of a long wait.
+    pub(crate) fn set_role(&self, role: Role) {
+        engine::with(|engine| engine.set_role(self.0.context, role));
+    }
+
+    /// Marks it as carrying the collectives of `owner`.
+    pub(crate) fn serve(&self, owner: &Self) {
+        self.set_role(Role::Serves(owner.id()));
     }
 
     /// How many receives and how many messages are unmatched.

@@ -2,7 +2,7 @@
 
 use super::Channel;
 use crate::compression::{Compression, Terms};
-use crate::engine::{self, Arrival, ContextIndex, Engine};
+use crate::engine::{self, Arrival, ContextIndex, Engine, Subject};
 use crate::{ANY_SOURCE, ANY_TAG, RecvBuffer, Request, Result, Status, progress};
 
 /// A message that a probe has matched, and that only this value can receive.
@@ -101,9 +101,17 @@ impl Channel {
     }
 
     fn wait_for<T>(&self, look: Look<T>, source: i32, tag: i32) -> T {
-        progress::block_on(std::future::poll_fn(|_| {
-            let found = engine::with(|engine| look(engine, self.0.context, source, tag));
-            found.map_or(std::task::Poll::Pending, std::task::Poll::Ready)
-        }))
+        let subject = || Subject::Probe {
+            context: self.id(),
+            source,
+            tag,
+        };
+        progress::block_on_about(
+            subject,
+            std::future::poll_fn(|_| {
+                let found = engine::with(|engine| look(engine, self.0.context, source, tag));
+                found.map_or(std::task::Poll::Pending, std::task::Poll::Ready)
+            }),
+        )
     }
 }

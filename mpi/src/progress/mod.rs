@@ -11,7 +11,7 @@ use std::task::{Context, Poll, Waker};
 
 use muster_shm::{Backoff, Bell, Crowding};
 
-use crate::engine::{self, Drain, Interest, OperationId};
+use crate::engine::{self, Drain, Interest, OperationId, Subject};
 use crate::job::Job;
 use crate::{is_multithreaded, task};
 use sleep::Wait;
@@ -59,14 +59,18 @@ pub fn wait_until(is_done: impl FnMut() -> bool) {
 #[doc(hidden)]
 #[inline]
 pub fn wait_for(awaited: impl Fn() -> Awaited, is_done: impl FnMut() -> bool) {
-    wait(|| awaited().0, is_done, |_| {});
+    wait(|| (awaited().0, Subject::Operations), is_done, |_| {});
 }
 
 /// Waits until `is_done`, which another process makes true in shared memory. Before every sleep,
 /// `publish` must leave the given bell where that process will find and ring it.
 #[inline]
-pub(crate) fn wait_for_flag(is_done: impl FnMut() -> bool, publish: impl FnMut(Bell)) {
-    wait(|| Interest::Flag, is_done, publish);
+pub(crate) fn wait_for_flag(
+    subject: impl Fn() -> Subject,
+    is_done: impl FnMut() -> bool,
+    publish: impl FnMut(Bell),
+) {
+    wait(|| (Interest::Flag, subject()), is_done, publish);
 }
 
 /// Has every thread that waits in MPI look again at what it waits for.
@@ -77,7 +81,7 @@ pub fn wake_all() {
 
 #[inline]
 fn wait(
-    interest: impl Fn() -> Interest,
+    purpose: impl Fn() -> (Interest, Subject),
     mut is_done: impl FnMut() -> bool,
     mut publish: impl FnMut(Bell),
 ) {
@@ -87,16 +91,32 @@ fn wait(
     let crowding = crowding();
     let mut backoff = Backoff::new(crowding);
     while !is_multithreaded() {
-        if step(backoff.is_spinning())
-            || !backoff.pause() && Wait::new(interest(), &mut is_done, &mut publish).sleep_once()
-        {
+        if step(backoff.is_spinning()) {
             backoff = Backoff::new(crowding);
+        } else if !backoff.pause() {
+            return wait_long(Wait::new(purpose(), &mut is_done, &mut publish));
         }
         if is_done() {
             return;
         }
     }
-    threads::wait(Wait::new(interest(), &mut is_done, &mut publish));
+    threads::wait(Wait::new(purpose(), &mut is_done, &mut publish));
+}
+
+/// The rest of a wait that has come to its first sleep.
+#[inline(never)]
+fn wait_long(mut wait: Wait<'_>) {
+    let mut backoff = wait.sleep_once().then(|| Backoff::new(crowding()));
+    while !(wait.is_done)() {
+        if is_multithreaded() {
+            return threads::wait(wait);
+        }
+        if step(backoff.as_ref().is_some_and(Backoff::is_spinning))
+            || !backoff.as_mut().is_some_and(Backoff::pause) && wait.sleep_once()
+        {
+            backoff = Some(Backoff::new(crowding()));
+        }
+    }
 }
 
 /// Waits until `is_done`, which data on `descriptor` makes true. That is never quick, so this
@@ -107,9 +127,14 @@ pub(crate) fn wait_for_input(descriptor: BorrowedFd<'_>, mut is_done: impl FnMut
 
 /// Runs `future` to its end.
 pub(crate) fn block_on<F: Future>(future: F) -> F::Output {
+    block_on_about(|| Subject::Operations, future)
+}
+
+#[inline(always)]
+pub(crate) fn block_on_about<F: Future>(subject: impl Fn() -> Subject, future: F) -> F::Output {
     let mut future = pin!(future);
     let mut output = None;
-    wait_until(|| {
+    let is_done = || {
         if output.is_none()
             && let Poll::Ready(value) = future
                 .as_mut()
@@ -118,7 +143,8 @@ pub(crate) fn block_on<F: Future>(future: F) -> F::Output {
             output = Some(value);
         }
         output.is_some()
-    });
+    };
+    wait(|| (Interest::Anything, subject()), is_done, |_| {});
     output.expect("the wait ends only with an output")
 }
 

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use muster_shm::Bell;
 
 use super::step;
-use crate::engine::{self, Bed, Interest, Tidings};
+use crate::engine::{self, Bed, Interest, Subject, Tidings};
 use crate::job::{self, Job};
+use crate::stall::Vigil;
 use crate::tool::events::{self, Kind};
 use crate::{is_multithreaded, task, window};
 
@@ -18,6 +19,8 @@ const BLIND_SLEEP: Duration = Duration::from_millis(1);
 /// One thread's wait for one condition.
 pub(super) struct Wait<'a> {
     pub interest: Interest,
+    subject: Subject,
+    vigil: Vigil,
     pub is_done: &'a mut dyn FnMut() -> bool,
     publish: &'a mut dyn FnMut(Bell),
     /// What else to sleep on, and since when.
@@ -31,12 +34,14 @@ pub(super) struct Wait<'a> {
 impl<'a> Wait<'a> {
     #[inline]
     pub fn new(
-        interest: Interest,
+        (interest, subject): (Interest, Subject),
         is_done: &'a mut dyn FnMut() -> bool,
         publish: &'a mut dyn FnMut(Bell),
     ) -> Self {
         Self {
             interest,
+            subject,
+            vigil: Vigil::default(),
             is_done,
             publish,
             input: None,
@@ -45,9 +50,9 @@ impl<'a> Wait<'a> {
         }
     }
 
-    #[inline(never)]
-    pub fn sleep_once(mut self) -> bool {
+    pub fn sleep_once(&mut self) -> bool {
         let advanced = self.sleep();
+        self.had_company = false;
         self.stay_awake();
         advanced
     }
@@ -59,6 +64,7 @@ impl<'a> Wait<'a> {
             return false;
         };
         job::flush_output();
+        self.vigil.keep(self.interest, self.subject);
         let seen = Tidings::now();
         (self.publish)(job.doorbell().bell());
         // Pairs with the fence of whoever sets the flag: it sees the bell, or we see the flag.
@@ -129,7 +135,11 @@ fn sleep_on(descriptors: [BorrowedFd<'_>; 2], limit: Duration) {
 pub(super) fn wait_for_input(descriptor: BorrowedFd<'_>, is_done: &mut dyn FnMut() -> bool) {
     // Asking costs a system call, and the descriptor tells when that is worth repeating.
     let (mut not_yet, mut publish) = (|| false, |_| {});
-    let mut wait = Wait::new(Interest::Nothing, &mut not_yet, &mut publish);
+    let mut wait = Wait::new(
+        (Interest::Nothing, Subject::Input),
+        &mut not_yet,
+        &mut publish,
+    );
     wait.input = Some((descriptor, Instant::now()));
     while !is_done() {
         if !step(false) {

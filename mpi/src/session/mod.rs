@@ -19,7 +19,7 @@ use crate::comm::Shape;
 use crate::lock::lock;
 use crate::{
     Communicator, ContextId, Error, ErrorHandler, ErrorOrigin, Group, Info, ProcessId, Result,
-    Runtime, SendPool, ThreadLevel, error, memory_kinds,
+    Runtime, SendPool, ThreadLevel, error, memory_kinds, stall,
 };
 
 const THREAD_LEVEL_KEY: &str = "thread_level";
@@ -60,6 +60,10 @@ impl Session {
     pub fn new(thread_level: ThreadLevel, handler: ErrorHandler) -> Result<Self> {
         handler.check_for_session()?;
         let runtime = Runtime::acquire()?;
+        // A program that has promised one thread, and has several, cannot be taken at its word.
+        if thread_level != ThreadLevel::Funneled {
+            stall::expect_other_threads();
+        }
         Ok(Self(Arc::new(State {
             me: runtime.me(),
             thread_level,
@@ -74,6 +78,7 @@ impl Session {
     /// MPI at any time, since a library seldom knows what threads its caller has.
     pub fn with_info(info: &Info, handler: ErrorHandler) -> Result<Self> {
         let session = Self::new(Self::thread_level_in(info)?, handler)?;
+        stall::introduce();
         if let Some(kinds) = info.get(memory_kinds::KEY) {
             (session.0.asked_memory_kinds).get_or_init(|| kinds.to_string_lossy().into());
         }

@@ -33,6 +33,7 @@ pub use muster_shm::window::LockKind;
 use muster_shm::window::{Seat, Seats};
 
 use crate::collective::Collective;
+use crate::engine::Subject;
 use crate::{
     Attributes, Communicator, Error, ErrorHandler, ErrorOrigin, Exclusive, Group, Info, PROC_NULL,
     Result, Session, error, job, lock, name, progress,
@@ -145,14 +146,18 @@ impl Site {
     }
 
     /// Waits for something that is followed by a [`wake`] of this rank's seat.
-    fn wait_until(&self, mut attempt: impl FnMut() -> bool) {
+    fn wait_until(&self, attempt: impl FnMut() -> bool) {
+        self.wait_about(|| Subject::Unknown, attempt);
+    }
+
+    fn wait_about(&self, subject: impl Fn() -> Subject, mut attempt: impl FnMut() -> bool) {
         // An attempt takes what it finds, so it must not be repeated after a success.
         let mut is_done = false;
         let latched = || {
             is_done = is_done || attempt();
             is_done
         };
-        progress::wait_for_flag(latched, |bell| self.seats.own().publish(bell));
+        progress::wait_for_flag(subject, latched, |bell| self.seats.own().publish(bell));
     }
 }
 

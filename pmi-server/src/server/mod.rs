@@ -12,7 +12,7 @@ mod petitions;
 mod pmi1;
 mod pmi2;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -91,6 +91,7 @@ pub struct Server {
     process_sets: String,
     dead_processes: String,
     reports: Reports,
+    notes: BTreeMap<u32, String>,
     /// The ranks that wait for the launcher, in order. `None` if it takes no petitions.
     petitioners: Option<Vec<(u32, ConnectionId)>>,
     has_stranded: bool,
@@ -129,6 +130,7 @@ impl Server {
             process_sets: String::new(),
             dead_processes: String::new(),
             reports: Reports::default(),
+            notes: BTreeMap::new(),
             petitioners: None,
             has_stranded: false,
             has_met_mpich: false,
@@ -277,6 +279,11 @@ impl Server {
     /// The last report that `rank` has sent in full. Muster's library sends a JSON object.
     pub fn take_report(&mut self, rank: u32) -> Option<String> {
         self.reports.take(rank)
+    }
+
+    /// The latest note of each rank that has sent any since the last call.
+    pub fn take_notes(&mut self) -> BTreeMap<u32, String> {
+        std::mem::take(&mut self.notes)
     }
 
     /// Whether a client is an MPICH. On its node that waits for every rank in shared memory, with no

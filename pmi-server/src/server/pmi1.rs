@@ -54,7 +54,7 @@ impl Server {
             self.continue_spawn(speaker, line, is_last)?;
         } else {
             let request = Request::parse(line)?;
-            if !matches!(request, Request::Report { .. }) {
+            if !matches!(request, Request::Report { .. } | Request::Note { .. }) {
                 self.traffic.count_request(line.len() + 1);
             }
             let served = self.serve(now, speaker, request);
@@ -168,6 +168,10 @@ impl Server {
             }
             Request::Report { is_last, piece } => {
                 self.reports.add(rank, piece, is_last);
+                return Ok(());
+            }
+            Request::Note { text } => {
+                self.notes.insert(rank, text.into());
                 return Ok(());
             }
             Request::Abort { exit_code, message } => {

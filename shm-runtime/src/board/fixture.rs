@@ -30,7 +30,7 @@ impl Sleepy {
 }
 
 impl Waiter for Sleepy {
-    fn wait(&self, ready: &mut dyn FnMut() -> bool, before_sleep: &mut dyn FnMut(Bell)) {
+    fn wait(&self, _: usize, ready: &mut dyn FnMut() -> bool, before_sleep: &mut dyn FnMut(Bell)) {
         let (rung, bell) = &self.bells[self.rank];
         loop {
             before_sleep(Bell::from_bits(self.rank as u64 + 1));

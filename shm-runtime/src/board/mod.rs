@@ -88,8 +88,14 @@ impl Shape {
 /// How a rank waits for others, and wakes them.
 pub trait Waiter: Send {
     /// Returns once `ready` does so with `true`. Before each sleep it must give its bell to
-    /// `before_sleep`, issue a sequentially consistent fence and ask `ready` again.
-    fn wait(&self, ready: &mut dyn FnMut() -> bool, before_sleep: &mut dyn FnMut(Bell));
+    /// `before_sleep`, issue a sequentially consistent fence and ask `ready` again. It waits for
+    /// the rank at `seat`, or for several if that is past the last rank.
+    fn wait(
+        &self,
+        seat: usize,
+        ready: &mut dyn FnMut() -> bool,
+        before_sleep: &mut dyn FnMut(Bell),
+    );
 
     /// Whether the board's ranks have their CPUs to themselves.
     fn is_alone(&self) -> bool;

@@ -328,7 +328,7 @@ impl Rounds {
         let sleeper = &self.table.sleepers()[self.me];
         let watchers = &self.table.seat(seat).progress.watchers;
         let mut watching = false;
-        self.waiter.wait(ready, &mut |bell| {
+        self.waiter.wait(seat, ready, &mut |bell| {
             sleeper.bell.store(bell.to_bits(), Relaxed);
             sleeper.watching.swap(seat as u64 + 1, Release);
             if !std::mem::replace(&mut watching, true) {

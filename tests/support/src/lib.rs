@@ -25,6 +25,6 @@ pub use build::{
 };
 pub use job::{Job, Running};
 pub use outcome::Outcome;
-pub use peer::{has_gfortran, is_ci, peer, peer_variables, peers_directory};
+pub use peer::{has_command, has_gfortran, is_ci, peer, peer_variables, peers_directory};
 pub use program::{assert_passes, program, program_with};
 pub use scratch::Scratch;

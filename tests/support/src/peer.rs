@@ -22,8 +22,12 @@ pub fn is_ci() -> bool {
 
 /// Whether the system's Fortran compiler is there. No script fetches it.
 pub fn has_gfortran() -> bool {
+    has_command("gfortran")
+}
+
+pub fn has_command(name: &str) -> bool {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path).any(|directory| directory.join("gfortran").exists())
+    std::env::split_paths(&path).any(|directory| directory.join(name).exists())
 }
 
 /// The prefix of a peer such as `mpich-5`, if it is installed.

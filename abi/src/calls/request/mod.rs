@@ -120,6 +120,7 @@ pub(crate) fn grequest_start(
     extra_state: *mut c_void,
     request: NewRequest,
 ) -> Result<()> {
+    muster::runtime::expect_other_threads();
     request.set(Callbacks {
         query: query_fn,
         free: free_fn,

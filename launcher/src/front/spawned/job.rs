@@ -15,7 +15,7 @@ use crate::front::names::Names;
 use crate::front::output::{Output, Routes};
 use crate::front::verdict::{Deed, Rules, Verdict};
 use crate::job::{JobPlan, ROOT};
-use crate::node::{Answer, Consumer, Event, Order};
+use crate::node::{Answer, Consumer, Event, Order, Purpose};
 use crate::plan::Plan;
 use crate::refusal::Refusal;
 use crate::remote::{Creditor, Frame, Message, Station, encode_job};
@@ -43,6 +43,10 @@ pub(super) enum News {
     /// It is being killed because of that.
     Killed,
     Signalled(Signal),
+    /// What this agent says of its ranks' waits.
+    Testimony(u32, Event),
+    /// This agent will say no more.
+    Lost(u32),
 }
 
 pub(super) struct Job {
@@ -53,8 +57,10 @@ pub(super) struct Job {
     /// The agents whose ranks are not ready; `None` once the start has ended.
     unready: Option<BTreeSet<u32>>,
     /// The agents whose ranks have not ended, and those whose output has not.
-    running: BTreeSet<u32>,
+    pub running: BTreeSet<u32>,
     draining: BTreeSet<u32>,
+    /// Those that are neither lost nor dismissed.
+    pub reachable: BTreeSet<u32>,
     /// It was killed from outside or has failed to start, so nothing that follows is news.
     is_condemned: bool,
     news: VecDeque<News>,
@@ -95,6 +101,7 @@ impl Job {
                     .collect(),
             ),
             running: agents.clone().collect(),
+            reachable: agents.clone().collect(),
             draining: agents.collect(),
             is_condemned: false,
             news: VecDeque::new(),
@@ -134,6 +141,12 @@ impl Job {
     /// Passes on a signal that does not ask the job to end.
     pub fn signal(&mut self, signal: i32) {
         self.with_station(|station| station.obey(Order::Signal(signal)));
+    }
+
+    pub fn sample(&mut self, purpose: Purpose) {
+        if !self.reachable.is_empty() {
+            self.with_station(|station| station.obey(Order::Sample(purpose)));
+        }
     }
 
     pub fn tell_to_end(&mut self, now: Instant, signal: Signal) {
@@ -233,16 +246,22 @@ impl Job {
             Event::Signalled(number) => self
                 .news
                 .extend(Signal::try_from(number).map(News::Signalled)),
+            Event::Samples { .. } | Event::Still(_) | Event::Balance(_) => {
+                self.news.push_back(News::Testimony(agent, event));
+            }
             Event::Ended => drop(self.running.remove(&agent)),
             Event::Drained => drop(self.draining.remove(&agent)),
             Event::Lost { .. } => {
                 let lost = self.plan().tree().subtree(agent);
+                self.news.extend(lost.clone().map(News::Lost));
                 self.running.retain(|agent| !lost.contains(agent));
                 self.draining.retain(|agent| !lost.contains(agent));
+                self.reachable.retain(|agent| !lost.contains(agent));
             }
             _ => {}
         }
         if self.draining.is_empty() {
+            self.reachable.clear();
             self.fail_to_start("the job has been ended".into());
             self.with_station(|station| {
                 if !station.is_dismissed() {

@@ -17,6 +17,8 @@ use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
 use super::Front;
+use super::stuck::Agent;
+use crate::job::JobPlan;
 use crate::node::{Answer, Order};
 use crate::plan::Birth;
 use crate::refusal::Refusal;
@@ -72,6 +74,23 @@ impl Spawned {
         Ok(())
     }
 
+    pub fn plans(&self) -> impl Iterator<Item = &JobPlan> {
+        self.jobs.values().map(Job::plan)
+    }
+
+    pub fn running_agents(&self) -> impl Iterator<Item = Agent> {
+        self.agents(|job| &job.running)
+    }
+
+    pub fn reachable_agents(&self) -> impl Iterator<Item = Agent> {
+        self.agents(|job| &job.reachable)
+    }
+
+    fn agents(&self, of: fn(&Job) -> &BTreeSet<u32>) -> impl Iterator<Item = Agent> {
+        (self.jobs.iter())
+            .flat_map(move |(&number, job)| of(job).iter().map(move |&it| (number, it)))
+    }
+
     pub fn kill_all(&mut self) {
         self.jobs.values_mut().for_each(Job::condemn);
     }
@@ -111,6 +130,10 @@ impl Front<'_> {
         let spawned = &mut self.spawned;
         match order {
             Order::Signal(signal) => spawned.jobs.values_mut().for_each(|job| job.signal(signal)),
+            Order::Sample(purpose) => spawned
+                .jobs
+                .values_mut()
+                .for_each(|job| job.sample(purpose)),
             Order::End(number) if let Ok(signal) = Signal::try_from(number) => {
                 let now = Instant::now();
                 (spawned.jobs.values_mut()).for_each(|job| job.tell_to_end(now, signal));
@@ -176,6 +199,8 @@ impl Front<'_> {
             }
             News::Signalled(signal) if !is_ending => self.verdict.handle_signal(now, signal),
             News::Killed | News::Signalled(_) => {}
+            News::Testimony(agent, event) => self.handle_testimony((number, agent), event),
+            News::Lost(agent) => self.stop_awaiting((number, agent)),
         }
         self.carry_out_deeds();
         Ok(())

@@ -87,6 +87,7 @@ impl Birth {
             sets_open_mpi_variables: first.sets_open_mpi_variables,
             wants_profile: false,
             wants_report: false,
+            is_debugged: false,
             is_launcherless: false,
             universe_size: first.universe_size,
             memory_kinds: first.memory_kinds.clone(),

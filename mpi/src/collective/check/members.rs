@@ -78,12 +78,7 @@ impl Members {
 }
 
 fn ranks(set: &RankSet) -> String {
-    let shown = RankSet::from_iter(set.ranges().take(MOST_RUNS));
-    match (set.len(), set.len() - shown.len()) {
-        (1, _) => format!("rank {shown}"),
-        (_, 0) => format!("ranks {shown}"),
-        (_, more) => format!("ranks {shown} and {more} more"),
-    }
+    set.in_words(MOST_RUNS)
 }
 
 #[cfg(test)]

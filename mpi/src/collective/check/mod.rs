@@ -62,6 +62,7 @@ impl Checker {
     /// Gives `None` if the mode is off, or if some members are of a launch in which it may be.
     pub(crate) fn open(
         context: ContextId,
+        owner: &Channel,
         (local, remote): (&Group, Option<&Group>),
         me: ProcessId,
     ) -> Result<Option<Box<Self>>> {
@@ -75,8 +76,10 @@ impl Checker {
             return Ok(None);
         }
         let number = members.all.rank_of(me).expect("this process is a member");
+        let channel = Channel::open(context.derive("check"), number, members.all.clone())?;
+        channel.serve(owner);
         Ok(Some(Box::new(Self {
-            channel: Channel::open(context.derive("check"), number, members.all.clone())?,
+            channel,
             members: Arc::new(members),
             calls: AtomicU64::new(0),
         })))

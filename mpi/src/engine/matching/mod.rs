@@ -56,6 +56,14 @@ impl<Receive, Message> Matcher<Receive, Message> {
         self.receives == 0 && self.messages == 0
     }
 
+    /// The queued receives, each with its source and tag.
+    pub fn receives(&self) -> impl Iterator<Item = (i32, i32, &Receive)> {
+        let lanes = (0..).zip(&self.lanes);
+        let named = lanes.filter_map(|(source, lane)| Some((source, &lane.as_ref()?.receives)));
+        let queues = named.chain([(ANY_SOURCE, &self.wildcards)]);
+        queues.flat_map(|(source, queue)| queue.iter().map(move |(tag, it)| (source, tag, it)))
+    }
+
     /// How many receives and how many messages are queued.
     pub fn lengths(&self) -> (u64, u64) {
         (self.receives as u64, self.messages as u64)

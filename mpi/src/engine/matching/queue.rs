@@ -199,6 +199,11 @@ impl<T> Queue<T> {
         Some(self.front + self.entries[self.front..].iter().position(suits)?)
     }
 
+    /// The items with their tags, oldest first.
+    pub fn iter(&self) -> impl Iterator<Item = (i32, &T)> {
+        (self.entries.iter()).filter_map(|entry| Some((entry.tag, entry.item.as_ref()?)))
+    }
+
     pub fn get(&self, found: Found) -> Option<&T> {
         self.entries[found.place].item.as_ref()
     }

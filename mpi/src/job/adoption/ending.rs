@@ -102,7 +102,9 @@ impl Tie {
 /// For a process that goes on as rank 0.
 pub(super) fn follow_the_job(socket: UnixStream) -> io::Result<()> {
     let tie = Tie::make(socket);
-    let watcher = thread::Builder::new().stack_size(64 << 10);
+    let watcher = thread::Builder::new()
+        .name("muster-ending".into())
+        .stack_size(64 << 10);
     sys::with_signals_blocked(|| watcher.spawn(|| tie.await_end()))?;
     for signal in FATAL {
         catch(signal, |action| action == libc::SIG_DFL);

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Access, Assertions, not_open};
+use crate::engine::Subject;
 use crate::window::remote::{self, Signal};
 use crate::window::{Window, wake};
 use crate::{Group, Result, error, progress};
@@ -51,7 +52,8 @@ impl Window {
         self.0.is_open_to_all.store(false, Relaxed);
         let site = &self.0.site;
         for rank in targets {
-            site.wait_until(|| site.seats.take_post(rank));
+            let subject = || Subject::Member(self.0.comm.channel().id(), rank);
+            site.wait_about(subject, || site.seats.take_post(rank));
             self.0.peers[rank].set_access(Access::Started);
         }
         Ok(())

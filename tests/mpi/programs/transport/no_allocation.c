@@ -1,4 +1,5 @@
-/* Once the link exists, blocking sends and receives of short messages allocate nothing. */
+/* Once the link exists, blocking sends and receives of short messages allocate nothing, unless
+ * they wait so long that the launcher is told. */
 #include "transport.h"
 
 extern void *__libc_malloc(size_t);
@@ -15,11 +16,15 @@ static void ping_pong(int me, int rounds)
 {
     char data[1000] = "";
     for (int round = 0; round < rounds; round++) {
+        long before = allocations;
+        double start = MPI_Wtime();
         if (me == 0)
             MPI_Send(data, round % 1000, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
         MPI_Recv(data, 1000, MPI_BYTE, 1 - me, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         if (me == 1)
             MPI_Send(data, round % 1000, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+        if (MPI_Wtime() - start >= 0.2)
+            allocations = before;
     }
 }
 
