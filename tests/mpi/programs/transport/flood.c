@@ -4,15 +4,20 @@
  * rank 0 may grow. Then every message must come, in order. */
 #include "check.h"
 
-#include <sys/resource.h>
-
 enum { FLOOD, END };
 
+/* The peak that getrusage gives starts at that of the launcher, which shared this process's memory. */
 static long peak_mebibytes(void)
 {
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss >> 10;
+    FILE *status = fopen("/proc/self/status", "r");
+    char line[256];
+    long kibibytes = -1;
+    CHECK(status);
+    while (fgets(line, sizeof line, status))
+        sscanf(line, "VmHWM: %ld", &kibibytes);
+    fclose(status);
+    CHECK(kibibytes > 0);
+    return kibibytes >> 10;
 }
 
 static void flood(int words, long count, double seconds, long most_mebibytes)
