@@ -4,11 +4,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use muster_settings::text::diagnosis;
+
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
-    #[error("cannot write {}: {cause}", path.display())]
+    #[error("cannot write {}: {}", path.display(), diagnosis(cause))]
     Write { path: PathBuf, cause: io::Error },
     #[error("cannot read {}: {cause}", path.display())]
     Read { path: PathBuf, cause: io::Error },
@@ -97,7 +99,8 @@ impl Error {
 
 /// Writes to standard output. A reader that has left, as `head` does, is no error.
 pub(crate) fn print(text: impl AsRef<[u8]>) -> Result<()> {
-    match io::stdout().write_all(text.as_ref()) {
+    let mut output = io::stdout();
+    match (output.write_all(text.as_ref())).and_then(|()| output.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::Write {
             path: "standard output".into(),
             cause,

@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, io};
 
+use muster_settings::ownership;
+
 use crate::error::{Error, Result};
 use crate::files::Entry;
 use crate::{VERSION, bproc, payload};
@@ -117,12 +119,8 @@ fn launcher_for(root: &Path) -> Option<Entry> {
 /// For a home that is missing or read-only, as in many containers.
 pub(crate) fn temporary_home() -> Result<PathBuf> {
     let shared = absolute_variable("TMPDIR").unwrap_or("/var/tmp".into());
-    private_directory(shared.join(format!("muster-{}", user())))
-}
-
-fn user() -> u32 {
-    // SAFETY: `geteuid` touches no memory and cannot fail.
-    unsafe { libc::geteuid() }
+    let name = format!("muster-{}", ownership::user());
+    private_directory(ownership::unclaimed(shared.join(name)))
 }
 
 /// Makes the directory, or checks that only this user can write there.
@@ -133,7 +131,7 @@ pub(crate) fn private_directory(path: PathBuf) -> Result<PathBuf> {
     };
     // Anyone could have made this name first, to have their library loaded.
     match made {
-        Ok(it) if it.is_dir() && it.uid() == user() && it.mode() & 0o022 == 0 => Ok(path),
+        Ok(it) if it.is_dir() && ownership::is_own(&it) && it.mode() & 0o022 == 0 => Ok(path),
         Ok(_) => Err(Error::NotPrivate(path)),
         Err(cause) => Err(Error::Write { path, cause }),
     }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use muster_settings::text::{ReadError, reason};
+use muster_settings::text::{ReadError, diagnosis};
 
 pub(crate) mod status {
     use std::os::unix::process::ExitStatusExt;
@@ -59,7 +59,7 @@ impl Refusal {
     pub fn system(attempt: &str, error: &io::Error) -> Self {
         Self {
             status: status::FAILED,
-            message: format!("{attempt}: {}", reason(error)),
+            message: format!("{attempt}: {}", diagnosis(error)),
         }
     }
 }

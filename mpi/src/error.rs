@@ -160,6 +160,13 @@ impl Error {
     #[inline(never)]
     #[doc(hidden)]
     pub fn formatted(class: ErrorClass, message: fmt::Arguments<'_>) -> Self {
-        Self::new(class, message.to_string())
+        let mut message = message.to_string();
+        // Any call that opens something can meet this limit, far below the code that words the error.
+        if message.contains(&std::io::Error::from_raw_os_error(libc::EMFILE).to_string())
+            && !message.contains("ulimit")
+        {
+            message += muster_settings::text::RAISE_FILE_LIMIT;
+        }
+        Self::new(class, message)
     }
 }

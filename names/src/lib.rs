@@ -2,7 +2,8 @@
 //!
 //! A name is a file that its publisher keeps locked. The kernel ends the lock with the process, so
 //! an unlocked file is a lapsed name, and whoever next uses the directory removes it. Several jobs
-//! may publish one name: each finds its own, and the others find the newest.
+//! may publish one name: each finds its own, and the others find the newest. Files of other users
+//! do not count, and if one has the name that is wanted, a number is added to it.
 //!
 //! ```text
 //! file name   v1.HASH-OF-SERVICE.HASH-OF-JOB
@@ -14,7 +15,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use muster_settings::{NAME_DIR, Settings};
+use muster_settings::{NAME_DIR, Settings, ownership};
 use siphasher::sip::SipHasher24;
 
 /// Starts the name of every file of this format. No other file is touched.
@@ -47,6 +48,7 @@ fn hash(text: &str) -> u64 {
 /// The part of a listing's file name that tells its service.
 fn service_part(file_name: &str) -> Option<u64> {
     let (service, job) = file_name.strip_prefix(PREFIX)?.split_once('.')?;
+    let job = job.split('.').next()?;
     let number = |text: &str| {
         u64::from_str_radix(text, 16)
             .ok()
@@ -77,7 +79,7 @@ impl Directory {
 
     fn own_file(&self, service: &str) -> PathBuf {
         let (service, job) = (hash(service), self.job);
-        self.path.join(format!("{PREFIX}{service:016x}.{job:016x}"))
+        ownership::unclaimed(self.path.join(format!("{PREFIX}{service:016x}.{job:016x}")))
     }
 
     /// Lists `service`, which is one line. `AlreadyExists` means that this job has done so before.
@@ -136,7 +138,9 @@ impl Directory {
                 let (mut file, mut text) = (File::open(&path).ok()?, String::new());
                 file.read_to_string(&mut text).ok()?;
                 let (name, port) = text.strip_suffix('\n')?.split_once('\n')?;
-                let time = file.metadata().ok()?.modified().ok()?;
+                // Another user may have taken the name since the sweep.
+                let time = file.metadata().ok().filter(ownership::is_own)?;
+                let time = time.modified().ok()?;
                 (name == service).then(|| (path == own, time, port.to_owned()))
             });
         found.max().map(|(.., port)| port)
@@ -147,7 +151,8 @@ impl Directory {
         let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
         let live = entries.filter_map(|entry| {
             let service = service_part(entry.file_name().to_str()?)?;
-            entry.file_type().ok().filter(|kind| kind.is_file())?;
+            let is_listing = |file: &fs::Metadata| file.is_file() && ownership::is_own(file);
+            entry.metadata().ok().filter(is_listing)?;
             let (path, file) = (entry.path(), File::open(entry.path()).ok()?);
             match file.try_lock_shared() {
                 Err(TryLockError::WouldBlock) => return Some((path, service)),

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use muster_settings::text::reason;
+use muster_settings::text::{diagnosis, reason};
 
 use crate::store::JobId;
 
@@ -27,7 +27,7 @@ pub(crate) enum Error {
         .0.display()
     )]
     NotPrivate(PathBuf),
-    #[error("cannot {0}: {cause}", cause = reason(.1))]
+    #[error("cannot {0}: {cause}", cause = diagnosis(.1))]
     System(&'static str, io::Error),
     #[error("{0}")]
     Failed(String),

@@ -1,12 +1,13 @@
 //! Finds and reads `muster.toml`.
 
-use std::env;
 use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use toml::de::{DeTable, DeValue};
 
-use crate::{CONFIG_VARIABLE, Error, FILE_VERSION, SETTINGS, Settings, Source, text};
+use crate::{CONFIG_VARIABLE, Error, FILE_VERSION, SETTINGS, Settings, Source, ownership, text};
 
 fn path_from(variable: &str) -> Option<PathBuf> {
     let value = env::var_os(variable).filter(|value| !value.is_empty());
@@ -24,15 +25,33 @@ fn usual_files() -> impl Iterator<Item = PathBuf> {
         .flatten()
 }
 
+/// A file names programs to run, and in a directory such as `/tmp` anybody could have put it there.
+fn is_trusted(owner: u32, path: &Path) -> bool {
+    let directory = || fs::metadata(path.with_file_name("."));
+    [0, ownership::user()].contains(&owner) || directory().is_ok_and(|it| it.uid() == owner)
+}
+
 impl Settings {
     pub(crate) fn read_files(&mut self) -> Result<(), Error> {
         if let Some(path) = path_from(CONFIG_VARIABLE) {
             return self.read_toml(&path, &text::read(&path)?);
         }
         for path in usual_files() {
+            // A directory that cannot be searched, such as another user's home, holds no file.
+            let Ok(owner) = fs::symlink_metadata(&path).map(|file| file.uid()) else {
+                continue;
+            };
+            if !is_trusted(owner, &path) {
+                let path = path.display();
+                self.warnings.push(format!(
+                    "{path} is ignored, since it belongs to user {owner}; \
+                     {CONFIG_VARIABLE}={path} would read it"
+                ));
+                continue;
+            }
             match text::read(&path) {
                 Ok(bytes) => self.read_toml(&path, &bytes)?,
-                // A directory that cannot be searched, such as another user's home, holds no file.
+                // It is a link that leads nowhere.
                 Err(error) if error.cause.kind() == ErrorKind::NotFound || !path.exists() => {}
                 Err(error) => return Err(error.into()),
             }

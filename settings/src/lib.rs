@@ -8,6 +8,7 @@ mod compression;
 #[cfg(feature = "file")]
 mod file;
 mod manual;
+pub mod ownership;
 mod table;
 pub mod text;
 mod values;

@@ -33,6 +33,7 @@ first that has it wins:
 2. `$XDG_CONFIG_HOME/muster/muster.toml`, by default under `~/.config`
 3. `/etc/muster/muster.toml`
 
+A file is ignored, with a warning, unless it belongs to you, to root or to the owner of its directory.
 If `{CONFIG_VARIABLE}` is set, only the file that it names is read; `{CONFIG_VARIABLE}=/dev/null` reads none.
 "
     )

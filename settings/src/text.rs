@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 const MAX_FILE_MIB: u64 = 16;
 
 #[derive(Debug, thiserror::Error)]
-#[error("cannot read {}: {}", path.display(), reason(cause))]
+#[error("cannot read {}: {}", path.display(), diagnosis(cause))]
 pub struct ReadError {
     pub path: PathBuf,
     pub cause: io::Error,
@@ -20,6 +20,21 @@ pub fn reason(error: &io::Error) -> String {
     let mut text = error.to_string();
     text.truncate(text.find(" (os error").unwrap_or(text.len()));
     text
+}
+
+/// Ends the message of a process that has run out of descriptors.
+pub const RAISE_FILE_LIMIT: &str = "; raise `ulimit -n`";
+
+/// The [`reason`], and what to do if the system has run out of something.
+pub fn diagnosis(error: &io::Error) -> String {
+    let remedy = match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            "; make room there, or write to another place"
+        }
+        _ if error.raw_os_error() == Some(libc::EMFILE) => RAISE_FILE_LIMIT,
+        _ => "",
+    };
+    reason(error) + remedy
 }
 
 /// Reads a text file. The result has `\n` line ends and no byte-order mark, and UTF-16 has become

@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::segment::Address;
+use crate::with_descriptor;
 
 const RING: u8 = 0;
 const ASK: u8 = 1;
@@ -75,7 +76,8 @@ pub struct Doorbell {
 impl Doorbell {
     /// Puts up the doorbell named `bell`.
     pub fn new(bell: Bell) -> io::Result<Self> {
-        let socket = UnixDatagram::bind_addr(&SocketAddr::from_abstract_name(bell.name())?)?;
+        let name = SocketAddr::from_abstract_name(bell.name())?;
+        let socket = with_descriptor(|| UnixDatagram::bind_addr(&name))?;
         let on: libc::c_int = 1;
         // SAFETY: the option's value is the `int` that the pointer and length describe.
         let result = unsafe {
@@ -119,6 +121,11 @@ impl Doorbell {
         self.send(bell, ASK, None)
     }
 
+    /// Makes sure that a descriptor is free: without one, the kernel drops what is offered.
+    pub fn make_room_for_offer(&self) -> io::Result<()> {
+        with_descriptor(|| self.socket.try_clone()).map(drop)
+    }
+
     pub(crate) fn offer(&self, bell: Bell, descriptor: BorrowedFd<'_>) -> io::Result<()> {
         self.send(bell, OFFER, Some(descriptor))
     }
@@ -130,7 +137,8 @@ impl Doorbell {
             // Unread datagrams count against their sender, so a few hundred sleepers can exhaust
             // this socket. If a fresh one fails too, the receiver's queue is full, and it wakes.
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                send_datagram(&UnixDatagram::unbound()?, to, &datagram, descriptor)
+                let fresh = with_descriptor(UnixDatagram::unbound)?;
+                send_datagram(&fresh, to, &datagram, descriptor)
             }
             result => result,
         }

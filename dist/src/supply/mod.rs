@@ -51,6 +51,7 @@ fn prepare(mpicc: &Path, wishes: &[&str]) -> Result<Found> {
     {
         return Ok(found);
     }
+    let store = store.writable()?;
     let workshop = store.enter_workshop()?;
     // Another job may have done the work while this one waited.
     let found = (store.find()).map_or_else(|| open_shelf(&store, &workshop, mpicc), Ok)?;

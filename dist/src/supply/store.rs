@@ -28,6 +28,7 @@ use crate::files::Entry;
 use crate::{payload, tree};
 
 pub(super) const DESCRIPTION: &str = "description.toml";
+const LOCK: &str = "lock";
 const RECORD_EXTENSION: &str = "seen";
 
 pub(super) struct Store {
@@ -55,22 +56,29 @@ impl Store {
             Ok(_) => return Err(Error::Usage(format!("it is not a file; {help}"))),
             Err(error) => return Err(Error::Usage(format!("{}; {help}", reason(&error)))),
         }
-        let make = |cache: PathBuf| {
-            let directory = cache.join("adapters").join(payload::build_id());
-            let directory = directory.join(digest(mpicc));
-            tree::check_searchable(&directory)?;
-            fs::create_dir_all(&directory).map_err(unwritable(&directory))?;
-            Ok(directory)
-        };
         let home = tree::cache_home().and_then(|home| {
             fs::create_dir_all(&home).ok()?;
             let private = tree::private_directory(home.join("muster"));
-            private.and_then(make).ok()
+            private.and_then(|cache| Self::within(&cache, mpicc)).ok()
         });
-        Ok(Self {
-            directory: home.map_or_else(|| make(tree::temporary_home()?), Ok::<_, Error>)?,
-            mpicc: mpicc.into(),
-        })
+        home.map_or_else(|| Self::within(&tree::temporary_home()?, mpicc), Ok)
+    }
+
+    fn within(cache: &Path, mpicc: &Path) -> Result<Self> {
+        let directory = cache.join("adapters").join(payload::build_id());
+        let directory = directory.join(digest(mpicc));
+        tree::check_searchable(&directory)?;
+        fs::create_dir_all(&directory).map_err(unwritable(&directory))?;
+        let mpicc = mpicc.into();
+        Ok(Self { directory, mpicc })
+    }
+
+    /// This one, or else the temporary one: a home may be read-only on some nodes alone.
+    pub fn writable(self) -> Result<Self> {
+        match File::create(self.directory.join(LOCK)) {
+            Ok(_) => Ok(self),
+            Err(_) => Self::within(&tree::temporary_home()?, &self.mpicc),
+        }
     }
 
     /// The shelf for the MPI as it is now.
@@ -115,7 +123,7 @@ impl Store {
     /// Waits for other builders, and clears away what killed ones have left. From then on, this
     /// process and its compilers keep their temporary files there.
     pub fn enter_workshop(&self) -> Result<Workshop> {
-        let path = self.directory.join("lock");
+        let path = self.directory.join(LOCK);
         let lock = File::create(&path).map_err(unwritable(&path))?;
         // Some cluster file systems lock within a node only, and some not at all.
         let host = fs::read("/proc/sys/kernel/hostname").unwrap_or_default();

@@ -40,6 +40,12 @@ pub fn wrap_compiler(language: Language, arguments: Vec<OsString>) -> ExitCode {
 
 fn wrap(language: Language, arguments: Vec<OsString>) -> Result<()> {
     let request = Request::parse(language, arguments)?;
+    // `muster install` asks for the version, and is the way out where nothing can be unpacked.
+    match request.query {
+        Some(Query::Version) => return print(format!("Muster {VERSION}\n")),
+        Some(Query::Help) => return print(query::help(language)),
+        _ => {}
+    }
     let settings = Settings::load()?;
     let compiler = Compiler::choose(language, request.compiler, &settings)?;
     let root = tree::root()?;
@@ -81,8 +87,7 @@ fn wrap(language: Language, arguments: Vec<OsString>) -> Result<()> {
         Query::IncludeDirectories => shell_line(&flags.include_directories),
         Query::LibraryDirectories => shell_line(&flags.library_directories),
         Query::Libraries => shell_line(&flags.libraries),
-        Query::Version => format!("Muster {VERSION}\n").into(),
-        Query::Help => query::help(language).into(),
+        Query::Version | Query::Help => unreachable!("they need no tree, and have been answered"),
     })
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, Seek, Write};
 use std::path::Path;
 
 use muster_abi_profile::{Measurements, Profile, Seat};
-use muster_settings::text::reason;
+use muster_settings::text::diagnosis;
 
 use crate::job::{JobPlan, ProgramPlan};
 use crate::refusal::{Refusal, status};
@@ -37,7 +37,7 @@ impl<'a> ProfilePage<'a> {
             Ok(page)
         };
         create().map_err(|error| {
-            let (path, why) = (path.display(), reason(&error));
+            let (path, why) = (path.display(), diagnosis(&error));
             Refusal::usage(format!("--profile: cannot write {path}: {why}"))
         })
     }

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use muster_settings::text::reason;
+use muster_settings::text::diagnosis;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -51,7 +51,7 @@ impl<'a> Report<'a> {
     /// Makes the file at once, so that a bad path does not cost a whole run.
     pub fn create(path: &'a Path, job: &'a JobPlan) -> Result<Self, Refusal> {
         let file = File::create(path).map_err(|error| {
-            let (path, why) = (path.display(), reason(&error));
+            let (path, why) = (path.display(), diagnosis(&error));
             Refusal::usage(format!("--report: cannot create {path}: {why}"))
         })?;
         let rank = |rank| Rank {

@@ -10,7 +10,7 @@ use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use muster_pmi_server::Stage;
-use muster_settings::text::reason;
+use muster_settings::text::diagnosis;
 use nix::sys::signal::Signal;
 
 use super::OnDeadlock;
@@ -226,7 +226,7 @@ impl Verdict {
         } else {
             // Lost output is news even after another failure.
             self.status.get_or_insert(status::FAILED);
-            let text = format!("cannot write to {destination}: {}", reason(error));
+            let text = format!("cannot write to {destination}: {}", diagnosis(error));
             self.deeds.push_back(Deed::Say { about: None, text });
         }
         self.kill();

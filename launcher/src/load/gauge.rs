@@ -157,11 +157,16 @@ impl Gauge {
 
     fn claim(&mut self, kind: Kind, cpus: u32) -> io::Result<Answer> {
         let (Brief { space, tenant, .. }, allowed) = (self.brief, cpus::allowed()?);
-        let _lock = space.lock()?;
+        let _lock = space.lock();
         if self.read(&allowed)?.idle() < cpus {
             return Ok(Answer::Denied);
         }
-        self.claim = Some((kind, space.post(kind, &tenant, process::id(), cpus)?));
+        let posted = space.post(kind, &tenant, process::id(), cpus)?;
+        // A rival may have gone ahead without the lock. Then at least one of the two sees the other.
+        if self.read(&allowed)?.idle() < cpus {
+            return Ok(Answer::Denied);
+        }
+        self.claim = Some((kind, posted));
         Ok(Answer::Done)
     }
 }

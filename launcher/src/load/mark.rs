@@ -134,18 +134,15 @@ impl Space {
         self.take(&format!("{word}/{ticket:x}/{job:x}/{pid:x}/{cpus:x}"))
     }
 
-    pub(super) fn lock(self) -> io::Result<Posted> {
+    /// `None` if its holder does not let go. Any user can take the name, so nobody may depend on it.
+    pub(super) fn lock(self) -> Option<Posted> {
         let deadline = Instant::now() + LOCK_PATIENCE;
         loop {
             match self.take("lock") {
-                Err(error) if error.kind() != io::ErrorKind::AddrInUse => return Err(error),
-                Err(_) if Instant::now() < deadline => thread::sleep(LOCK_RETRY),
-                Err(_) => {
-                    return Err(io::Error::other(format!(
-                        "a process keeps the lock on its CPUs; `ss -xap` shows who has @{PREFIX}"
-                    )));
+                Err(why) if why.kind() == io::ErrorKind::AddrInUse && Instant::now() < deadline => {
+                    thread::sleep(LOCK_RETRY);
                 }
-                Ok(lock) => return Ok(lock),
+                taken => return taken.ok(),
             }
         }
     }

@@ -11,7 +11,7 @@ pub(crate) fn assign_apart(
     topology: &Topology,
     ranks: usize,
 ) -> Option<(Vec<CpuSet>, Vec<Posted>)> {
-    let _lock = Space::REAL.lock().ok()?;
+    let _lock = Space::REAL.lock();
     let pin = |cpu| Some((cpu, Space::REAL.take(&format!("pin/{cpu:x}")).ok()?));
     let mut free: Vec<(u32, Posted)> = topology.allowed().iter().filter_map(pin).collect();
     if free.len() < ranks * binding.map_by.cpus_per_rank.unwrap_or(1) as usize {

@@ -135,6 +135,7 @@ impl<'a> Share<'a> {
         let shortage = |consequence: &str| {
             let who = match self.job.tree().children(self.agent).count() {
                 0 => format!("{ranks} ranks"),
+                agents if ranks == 0 => format!("the links to {agents} nodes"),
                 agents => format!("{ranks} ranks and the links to {agents} nodes"),
             };
             self.with_host(Refusal::usage(format!(

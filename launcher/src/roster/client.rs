@@ -58,6 +58,13 @@ pub fn signal(id: u32, rank: Option<u32>, signal: i32) -> Result<(), String> {
     let found = found.map_err(|error| format!("cannot look for jobs: {error}"))?;
     let absent = || format!("you have no job {id} on this machine; `muster ps` lists them");
     let launcher = found.first().ok_or_else(absent)?;
+    if found.len() > 1 {
+        let pids = Vec::from_iter(found.iter().map(|it| it.pid.to_string())).join(", ");
+        return Err(format!(
+            "jobs in several PID namespaces have the number {id}; \
+             use `kill` on one of their launchers: {pids}"
+        ));
+    }
     if Status::is_stopped(launcher.pid) {
         let ends = signals::ENDING.iter().any(|&it| it as i32 == signal);
         if !(ends || matches!(signal, libc::SIGKILL | libc::SIGCONT)) {

@@ -13,12 +13,12 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::time::Duration;
 
+use muster_settings::ownership::user;
 use nix::sys::socket::sockopt::PeerCredentials;
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, UnixAddr, connect, getsockopt, socket};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
-use crate::sys::process::user;
 pub use client::{list, signal, signal_number};
 pub use waits::{Need, NeedKind, Peers, Wait};
 

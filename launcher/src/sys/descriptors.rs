@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
 
+use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
@@ -33,7 +34,11 @@ pub(crate) fn unread_bytes(pipe: impl AsFd) -> usize {
 
 /// A copy with the lowest free number from `least` on.
 pub(super) fn duplicate_from(descriptor: impl AsFd, least: RawFd) -> io::Result<OwnedFd> {
-    let copy = fcntl(descriptor, FcntlArg::F_DUPFD_CLOEXEC(least))?;
+    let copy = match fcntl(descriptor, FcntlArg::F_DUPFD_CLOEXEC(least)) {
+        // The number itself is past the limit.
+        Err(Errno::EINVAL) => Err(Errno::EMFILE),
+        result => result,
+    }?;
     // SAFETY: the descriptor is new, so nothing else owns it.
     Ok(unsafe { OwnedFd::from_raw_fd(copy) })
 }

@@ -13,11 +13,6 @@ pub(crate) fn signal(pid: Pid, signal: i32) -> bool {
     unsafe { libc::kill(pid.as_raw(), signal) == 0 }
 }
 
-pub(crate) fn user() -> u32 {
-    // SAFETY: it touches no memory and cannot fail.
-    unsafe { libc::geteuid() }
-}
-
 /// From `/proc/PID/stat`.
 pub(crate) struct Status {
     /// The letter that `ps` shows.

@@ -122,7 +122,7 @@ impl Engine {
 
     /// Whether the process seems to have ended. A link learns of that some time after it is asked.
     pub(super) fn is_gone(&mut self, id: PeerId) -> bool {
-        let peer = &self.peers[id];
+        let peer = &mut self.peers[id];
         peer.ask(self.doorbell);
         if let Link::Remote(link) = peer.link {
             self.remote.probe(link);

@@ -148,10 +148,18 @@ impl Peer {
         let rank = self.process.rank;
         self.link = match opened {
             Ok(outlet) => Link::Open(outlet),
-            Err(cause) => Link::Broken(error!(
-                Other,
-                "cannot map the shared memory of rank {rank}: {cause}"
-            )),
+            Err(cause) => {
+                let error = error!(
+                    Other,
+                    "cannot map the shared memory of rank {rank}: {cause}"
+                );
+                // The peer is alive and would wait for ever, while the failure of a nonblocking
+                // send shows only in a wait that this rank may never reach.
+                if is_shortage(&cause) {
+                    crate::job::abort(error.code(), &error.to_string());
+                }
+                Link::Broken(error)
+            }
         };
     }
 
@@ -169,8 +177,11 @@ impl Peer {
     }
 
     /// Repeats the question for the inbox, if it is still unanswered.
-    pub fn ask(&self, doorbell: &Doorbell) {
+    pub fn ask(&mut self, doorbell: &Doorbell) {
         if let (Link::Asking, Some(bell)) = (&self.link, self.bell()) {
+            if let Err(cause) = doorbell.make_room_for_offer() {
+                return self.set_link(Err(cause));
+            }
             // A question that fails is asked again, until the peer is found to be gone.
             let _ = doorbell.ask(bell);
         }
@@ -198,6 +209,11 @@ impl Peer {
 fn is_refusal(error: &io::Error) -> bool {
     use io::ErrorKind::{NotFound, PermissionDenied};
     matches!(error.kind(), NotFound | PermissionDenied) || error.raw_os_error() == Some(libc::ESRCH)
+}
+
+fn is_shortage(error: &io::Error) -> bool {
+    use libc::{EMFILE, ENFILE, ENOMEM};
+    matches!(error.raw_os_error(), Some(EMFILE | ENFILE | ENOMEM))
 }
 
 #[derive(Default)]

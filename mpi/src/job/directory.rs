@@ -99,7 +99,8 @@ impl Job {
 
     /// Lets the job find this rank on `transport`.
     pub fn publish_network(&self, transport: &dyn Transport) -> Result<Records> {
-        let descriptor = transport.descriptor().map(|fd| fd.try_clone_to_owned());
+        let copy = |fd: BorrowedFd<'_>| muster_shm::with_descriptor(|| fd.try_clone_to_owned());
+        let descriptor = transport.descriptor().map(copy);
         let failure = |cause: io::Error| error!(Other, "cannot watch the network: {cause}");
         let descriptor = descriptor.transpose().map_err(failure)?;
         let own = Records::of([(self.me.rank, transport.address())]);

@@ -3,7 +3,9 @@
 use std::io;
 
 use muster_shm::window::Plan;
-use muster_shm::{Address, Bell, Caller, Doorbell, Segment, page_size, random_word};
+use muster_shm::{
+    Address, Bell, Caller, Doorbell, Segment, page_size, random_word, with_descriptor,
+};
 
 use super::Flavour;
 use super::card::{Card, Wish};
@@ -102,18 +104,25 @@ fn share(
 ) -> Result<io::Result<Segment>> {
     let made = (members[0] == comm.rank()).then(|| match members {
         [_] => Segment::private(len),
-        _ => Segment::create(len),
+        _ => with_descriptor(|| Segment::create(len)),
     });
     let words = match &made {
         Some(Ok(segment)) => segment.address().to_words(),
         _ => [0; 3],
     };
     let address = Address::from_words(allgather(comm, words)?[members[0]]);
-    let mut segment = made.unwrap_or_else(|| Segment::open(&address));
+    let mut segment = made.unwrap_or_else(|| with_descriptor(|| Segment::open(&address)));
 
     // Where `/proc` refuses, the descriptor comes over a socket that is put up for the purpose.
-    let put_up = || Doorbell::new(Bell::from_bits(random_word().ok()?)).ok();
-    let door = segment.is_err().then(put_up).flatten();
+    let put_up = || -> io::Result<Doorbell> {
+        let door = Doorbell::new(Bell::from_bits(random_word()?))?;
+        door.make_room_for_offer().map(|()| door)
+    };
+    let door = segment.is_err().then(put_up).transpose();
+    let door = door.unwrap_or_else(|cause| {
+        segment = Err(cause);
+        None
+    });
     let bell = door.as_ref().map_or(0, |door| door.bell().to_bits());
     let mut outcomes = allgather(comm, [segment.is_ok().into(), bell])?;
     if outcomes.iter().any(|&[has_one, _]| has_one == 0) {

@@ -26,7 +26,7 @@ pub(super) struct Listing {
 /// Tells network namespaces and machines apart. The host name serves where `/proc` is hidden.
 pub fn network_stack() -> u64 {
     let mut hasher = DefaultHasher::new();
-    let boot = std::fs::read("/proc/sys/kernel/random/boot_id");
+    let boot = muster_shm::with_descriptor(|| std::fs::read("/proc/sys/kernel/random/boot_id"));
     let machine = boot.or_else(|_| std::fs::read("/etc/hostname"));
     let namespace = std::fs::metadata("/proc/self/ns/net").map(|file| file.ino());
     (machine.ok(), namespace.ok()).hash(&mut hasher);

@@ -28,6 +28,8 @@ pub(super) struct Dial {
     timeout: Duration,
     redials: usize,
     failures: Vec<String>,
+    /// Whether a call could not be placed for want of a descriptor.
+    pub lacks_descriptor: bool,
 }
 
 impl Dial {
@@ -50,6 +52,7 @@ impl Dial {
             next_call: now,
             timeout,
             redials: 0,
+            lacks_descriptor: false,
             failures: skipped
                 .map(|address| format!("{address}: this machine has it too"))
                 .collect(),

@@ -21,6 +21,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
+use muster_shm::with_descriptor;
 use socket2::{Domain, Socket, Type};
 
 use crate::interfaces::{self, Interface};
@@ -77,14 +78,6 @@ pub struct Tcp {
     scratch: Vec<u8>,
 }
 
-/// Makes a socket, raising the soft limit on descriptors if that is in the way.
-fn with_descriptor<T>(make: impl Fn() -> io::Result<T>) -> io::Result<T> {
-    make().or_else(|error| match error.raw_os_error() {
-        Some(libc::EMFILE) if sys::raise_descriptor_limit() => make(),
-        _ => Err(error),
-    })
-}
-
 fn new_socket(address: SocketAddr) -> io::Result<Socket> {
     let kind = Type::STREAM.nonblocking();
     let socket = with_descriptor(|| Socket::new(Domain::for_address(address), kind, None))?;
@@ -123,7 +116,7 @@ fn listen(addresses: &[IpAddr]) -> io::Result<(Socket, u16)> {
 impl Tcp {
     /// Listens on a port that the kernel picks.
     pub fn listen(config: Config) -> io::Result<Self> {
-        let interfaces = interfaces::list()?;
+        let interfaces = with_descriptor(interfaces::list)?;
         let allowed = config.interfaces.select(&interfaces)?;
         let mut addresses: Vec<_> = allowed.iter().map(|found| found.address).collect();
         // A job that is confined to one address, or to loopback, opens no port elsewhere.

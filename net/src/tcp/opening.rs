@@ -4,13 +4,13 @@ use std::io::{self, Read};
 use std::net::SocketAddr;
 use std::time::Instant;
 
-use muster_shm::random_word;
+use muster_shm::{random_word, with_descriptor};
 use socket2::Socket;
 
 use super::dial::Dial;
 use super::handshake::{Handshake, Verdict};
 use super::stream::Stream;
-use super::{State, Tcp, new_socket, with_descriptor};
+use super::{State, Tcp, new_socket};
 use crate::{Closure, Identity, LinkId, Sink};
 
 /// Beyond this many connections that have not said hello, the oldest is dropped.
@@ -172,6 +172,7 @@ impl Tcp {
                 self.add_opening(Opening::placed(socket, target, call))
             });
             if let (Err(error), Some(dial)) = (placed, self.dial(link)) {
+                dial.lacks_descriptor |= error.raw_os_error() == Some(libc::EMFILE);
                 dial.handle_failure(target, &error.to_string());
             }
         }
@@ -271,6 +272,13 @@ impl Tcp {
             .any(|opening| opening.handshake.peer() == Some(peer))
         {
             return false;
+        }
+        // The peer is not to blame, and would wait for ever.
+        if self.dial(link).is_some_and(|dial| dial.lacks_descriptor) {
+            let rank = peer.rank;
+            sink.failed(format!(
+                "cannot call rank {rank}: too many open files; raise `ulimit -n`"
+            ));
         }
         self.close(link, Closure::Unreachable(verdict), sink);
         true

@@ -10,7 +10,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
-use muster_shm::random_word;
+use muster_shm::{random_word, with_descriptor};
 use siphasher::sip::SipHasher24;
 use socket2::{Domain, SockAddr, Socket, TcpKeepalive, Type};
 
@@ -19,7 +19,7 @@ use super::dial::Dial;
 use super::handshake::Handshake;
 use super::opening::{MAX_STRANGERS, Opening, Step};
 use super::sys::Poller;
-use super::{Line, listen, new_socket, with_descriptor};
+use super::{Line, listen, new_socket};
 use crate::{Address, Identity, InterfaceFilter, Key, interfaces};
 
 /// Changes with the format of a name.

@@ -11,7 +11,8 @@ pub(super) struct Poller(OwnedFd);
 impl Poller {
     pub fn new() -> io::Result<Self> {
         // SAFETY: the call takes no pointer.
-        let descriptor = checked(unsafe { libc::epoll_create1(libc::EPOLL_CLOEXEC) })?;
+        let create = || checked(unsafe { libc::epoll_create1(libc::EPOLL_CLOEXEC) });
+        let descriptor = muster_shm::with_descriptor(create)?;
         // SAFETY: the descriptor is new, so nothing else owns it.
         Ok(Self(unsafe { OwnedFd::from_raw_fd(descriptor) }))
     }
@@ -103,19 +104,4 @@ pub(super) fn has_unsent_bytes(socket: impl AsFd) -> bool {
     // SAFETY: this request writes one `int`.
     unsafe { libc::ioctl(socket.as_fd().as_raw_fd(), SIOCOUTQNSD, &mut bytes) };
     bytes > 0
-}
-
-/// Doubles the soft limit on descriptors, within the hard one. Says whether it has grown.
-pub(super) fn raise_descriptor_limit() -> bool {
-    let mut limit = libc::rlimit {
-        rlim_cur: 0,
-        rlim_max: 0,
-    };
-    // SAFETY: each call accesses the one structure.
-    unsafe {
-        libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit);
-        let before = limit.rlim_cur;
-        limit.rlim_cur = before.saturating_mul(2).min(limit.rlim_max);
-        limit.rlim_cur > before && libc::setrlimit(libc::RLIMIT_NOFILE, &limit) == 0
-    }
 }

@@ -25,10 +25,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, thread};
 
-use muster_settings::{QUEUE_DIR, Settings};
+use muster_settings::{QUEUE_DIR, Settings, ownership};
 
 use crate::error::{Error, Result};
-use crate::sys;
 pub(crate) use envelope::{Flaw, Word};
 pub(crate) use locks::{Locks, Role};
 pub(crate) use progress::{Progress, ProgressFile};
@@ -76,7 +75,8 @@ impl Store {
         let root = std::path::absolute(&root).map_err(Error::file("find", &root))?;
         let host = nix::unistd::gethostname().unwrap_or_default();
         let host = host.to_string_lossy().replace('/', "_");
-        Ok(root.join(format!("{host}.{}", sys::user())))
+        let name = format!("{host}.{}", ownership::user());
+        Ok(ownership::unclaimed(root.join(name)))
     }
 
     /// Opens a queue, and makes it if need be.
@@ -91,8 +91,10 @@ impl Store {
 
     pub fn open(directory: PathBuf) -> Result<Self> {
         let found = fs::metadata(&directory).map_err(Error::file("open", &directory))?;
-        // Whoever can write here can run commands as this user.
-        if found.uid() != sys::user() || found.mode() & 0o022 != 0 {
+        // Whoever can write here, or turn a link elsewhere, can run commands as this user.
+        let is_own = |it: &fs::Metadata| ownership::is_own(it) || it.is_symlink() && it.uid() == 0;
+        let has_own_name = fs::symlink_metadata(&directory).is_ok_and(|it| is_own(&it));
+        if !has_own_name || !is_own(&found) || found.mode() & 0o022 != 0 {
             return Err(Error::NotPrivate(directory));
         }
         let path = directory.join("locks");
@@ -206,7 +208,7 @@ impl Store {
         let path = self.path(id, name);
         let read = || {
             let (mut file, mut bytes) = (File::open(&path)?, Vec::new());
-            if file.metadata()?.uid() != sys::user() {
+            if !ownership::is_own(&file.metadata()?) {
                 return Err(io::Error::other("it belongs to another user"));
             }
             file.read_to_end(&mut bytes).map(|_| bytes)

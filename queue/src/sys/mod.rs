@@ -21,11 +21,6 @@ pub(crate) use heritage::Heritage;
 /// id that has been used again does no harm.
 pub(crate) const BELL: Signal = Signal::SIGURG;
 
-pub(crate) fn user() -> u32 {
-    // SAFETY: `geteuid` touches no memory and cannot fail.
-    unsafe { libc::geteuid() }
-}
-
 /// Makes these variables the whole environment. No process of the queue has a second thread.
 pub(crate) fn replace_environment<'a>(all: impl Iterator<Item = (&'a OsString, &'a OsString)>) {
     // The C library can neither set nor find a name that begins with `=`.

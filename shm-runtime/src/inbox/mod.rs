@@ -82,11 +82,10 @@ const CONTINUES: u8 = 1;
 /// Only a packet that is too long to be inline has it.
 const IN_SHUTTLE: u8 = 2;
 
-/// Lets a peer prove that a pid is the owner's, by finding `nonce` at `nonce_address` there.
+/// Lets a peer prove that a pid is the owner's, by finding [`Inbox::witness`] there.
 #[repr(C)]
 struct Owner {
-    nonce: AtomicU64,
-    nonce_address: AtomicU64,
+    witness_address: AtomicU64,
 }
 
 #[repr(C, align(4096))]
@@ -162,23 +161,26 @@ pub struct Inbox {
     segment: Segment,
     head: Position,
     berths: Berths,
+    /// The complement of the nonce, in private memory. In another PID namespace the owner's pid may
+    /// be that of a peer, which has the inbox and the nonce itself too.
+    witness: Box<u64>,
 }
 
 impl Inbox {
     /// Makes an empty inbox.
     pub fn new() -> io::Result<Self> {
-        let segment = Segment::create(size_of::<Layout>())?;
+        let segment = crate::with_descriptor(|| Segment::create(size_of::<Layout>()))?;
         // SAFETY: it has just been made that long.
         let harbour = unsafe { &Layout::of(&segment).harbour };
         let inbox = Self {
             berths: Berths::new(segment.address().nonce, harbour),
+            witness: Box::new(!segment.address().nonce),
             segment,
             head: Position::default(),
         };
         let owner = &inbox.layout().owner;
-        owner.nonce.store(inbox.address().nonce, Ordering::Relaxed);
-        let nonce_address = (&raw const owner.nonce).addr() as u64;
-        owner.nonce_address.store(nonce_address, Ordering::Relaxed);
+        let address = (&raw const *inbox.witness).expose_provenance() as u64;
+        owner.witness_address.store(address, Ordering::Relaxed);
         Ok(inbox)
     }
 

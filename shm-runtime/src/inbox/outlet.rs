@@ -42,7 +42,7 @@ impl Drop for Outlet {
 impl Outlet {
     /// Maps the inbox through `/proc`. If that is refused, [ask](Doorbell::ask) its owner.
     pub fn open(address: &Address) -> io::Result<Self> {
-        Self::new(Segment::open(address)?)
+        Self::new(crate::with_descriptor(|| Segment::open(address))?)
     }
 
     /// Maps the inbox that its owner has [offered](crate::Caller::Offers).
@@ -290,10 +290,10 @@ impl Outlet {
     /// Copies from the owner's private memory at `address`. False where that is forbidden.
     pub fn read_memory(&mut self, address: u64, into: &mut [u8]) -> bool {
         let Address { pid, nonce, .. } = self.segment.address();
-        let nonce_address = self.layout().owner.nonce_address.load(Ordering::Relaxed);
+        let witness = self.layout().owner.witness_address.load(Ordering::Relaxed);
         let readable = self.readable.get_or_insert_with(|| {
             let mut found = [0; 8];
-            remote_memory::read(pid, nonce_address, &mut found) && found == nonce.to_ne_bytes()
+            remote_memory::read(pid, witness, &mut found) && found == (!nonce).to_ne_bytes()
         });
         *readable && remote_memory::read(pid, address, into)
     }

@@ -152,3 +152,19 @@ fn bursts_among_more_processes_than_shuttles_arrive_whole_and_in_order() {
         }
     }
 }
+
+#[test]
+fn a_process_that_has_only_mapped_an_inbox_does_not_pass_for_its_owner() {
+    let (mut inbox, _) = endpoint();
+    let (word, mut copy) = (7_u64, [0; 8]);
+    let address = (&raw const word).expose_provenance() as u64;
+    let mut reads_from = |inbox: &Inbox| {
+        let mut outlet = Outlet::open(&inbox.address()).unwrap();
+        outlet.read_memory(address, &mut copy)
+    };
+    let may_read = crate::remote_memory::read(std::process::id(), address, &mut [0; 8]);
+    assert_eq!(reads_from(&inbox), may_read);
+    // This is all that a peer has of it.
+    *inbox.witness = inbox.address().nonce;
+    assert!(!reads_from(&inbox));
+}

@@ -9,7 +9,7 @@ mod desk;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 
-use muster_shm::{Address, Segment};
+use muster_shm::{Address, Segment, with_descriptor};
 
 use super::crew::Turn;
 use crate::{Result, error, lock, progress};
@@ -41,7 +41,8 @@ impl Slot {
     fn take() -> Result<Self> {
         let (unused, freed) = &mut *lock(&VACANT);
         if HOSTED.get().is_none() {
-            let segment = Segment::create(SLOTS * size_of::<u64>()).map_err(|cause| {
+            let create = || Segment::create(SLOTS * size_of::<u64>());
+            let segment = with_descriptor(create).map_err(|cause| {
                 error!(Io, "cannot make shared memory for file pointers: {cause}")
             })?;
             HOSTED.get_or_init(|| segment);

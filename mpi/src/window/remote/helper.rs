@@ -96,7 +96,7 @@ pub(super) fn dismiss(id: Option<u64>) {
 fn start() -> io::Result<JoinHandle<()>> {
     let job = Job::current().expect("a window has a session");
     if ALARM.get().is_none() {
-        let (near, far) = UnixStream::pair()?;
+        let (near, far) = muster_shm::with_descriptor(UnixStream::pair)?;
         near.set_nonblocking(true)?;
         far.set_nonblocking(true)?;
         ALARM.get_or_init(|| (near, far));
