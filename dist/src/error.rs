@@ -90,7 +90,7 @@ impl Error {
                 io::ErrorKind::NotFound => 127.into(),
                 _ => 126.into(),
             },
-            Self::Usage(_) | Self::Description(_) => 2.into(),
+            Self::Usage(_) | Self::Settings(_) | Self::Description(_) => 2.into(),
             Self::Measurement(muster_bench_kit::Error::Input(_)) => 2.into(),
             _ => ExitCode::FAILURE,
         }

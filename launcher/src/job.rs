@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_mapping::{Binding, CpuSet, Host};
+use muster_mapping::{Binding, CpuSet, Host, MAX_RANKS};
 use muster_pmi_server::Layout;
 use muster_pmi_wire::{NodeMap, PARENT_PORT_KEY};
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,9 @@ use crate::use_mpi::UseMpi;
 
 /// The agent that is `mpiexec` itself.
 pub(crate) const ROOT: u32 = 0;
+
+/// Each has its own copy of the variables, here and on every node.
+pub(crate) const MOST_PROGRAMS: usize = 1 << 16;
 
 pub(crate) type Variables = BTreeMap<OsString, OsString>;
 
@@ -32,6 +35,21 @@ pub(crate) struct ProgramPlan {
     pub directory: Option<OsString>,
     /// The directories of `-path`.
     pub search_path: Option<OsString>,
+}
+
+impl ProgramPlan {
+    /// Those of its arguments and variables.
+    pub fn bytes(&self) -> usize {
+        let variables = self
+            .variables
+            .iter()
+            .flat_map(|(name, value)| [name, value]);
+        self.command
+            .iter()
+            .chain(variables)
+            .map(|it| it.len())
+            .sum()
+    }
 }
 
 /// How the other nodes are reached.
@@ -102,6 +120,16 @@ pub(crate) struct JobPlan {
 impl JobPlan {
     pub fn size(&self) -> u32 {
         self.app_nums.len() as u32
+    }
+
+    /// Whether it has ranks, and its indices lead somewhere.
+    pub fn is_consistent(&self) -> bool {
+        let ends_at = |indices: &[u32]| indices.iter().max().map(|&last| last as usize + 1);
+        self.node_of.len() == self.app_nums.len()
+            && self.node_of.len() <= MAX_RANKS as usize
+            && ends_at(&self.node_of) == Some(self.hosts.len())
+            && ends_at(&self.app_nums) <= Some(self.programs.len())
+            && (self.own_node).is_none_or(|node| (node as usize) < self.hosts.len())
     }
 
     /// 0, unless it was spawned.

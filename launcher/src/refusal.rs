@@ -44,7 +44,7 @@ impl Refusal {
     pub fn usage(message: impl Display) -> Self {
         Self {
             status: status::USAGE,
-            message: message.to_string(),
+            message: abridged(message.to_string()),
         }
     }
 
@@ -62,6 +62,17 @@ impl Refusal {
             message: format!("{attempt}: {}", diagnosis(error)),
         }
     }
+}
+
+/// A message quotes the user's words, and one word may be a whole file. The cause is at one end.
+fn abridged(mut message: String) -> String {
+    const KEPT_AT_EACH_END: usize = 500;
+    if message.len() > 4 * KEPT_AT_EACH_END {
+        let start = message.floor_char_boundary(KEPT_AT_EACH_END);
+        let end = message.floor_char_boundary(message.len() - KEPT_AT_EACH_END);
+        message.replace_range(start..end, &format!(" [{} more bytes] ", end - start));
+    }
+    message
 }
 
 impl From<ReadError> for Refusal {

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr};
 use std::str::FromStr;
+use std::sync::Arc;
 
-use crate::{MAX_RANKS, parse_count, ranges};
+use crate::ranges::{self, MAX_NAME_BYTES};
+use crate::{MAX_RANKS, parse_count};
 
 /// One entry of a host list or hostfile.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -68,7 +70,7 @@ impl Host {
     }
 
     /// Whether the names are the same but for case, or one is the other without its domain.
-    pub fn is_called(&self, name: &str) -> bool {
+    pub(crate) fn is_called(&self, name: &str) -> bool {
         let [own, other] = [&self.name, name].map(|name| name.trim_end_matches('.'));
         let is_short_for = |short: &str, full: &str| {
             let head = full.split_once('.').map(|(head, _)| head);
@@ -79,6 +81,11 @@ impl Host {
 }
 
 pub(crate) fn login_name(text: &str) -> Result<String, String> {
+    if text.len() > MAX_NAME_BYTES {
+        return Err(format!(
+            "a login name is longer than the limit of {MAX_NAME_BYTES} bytes"
+        ));
+    }
     // `ssh` may paste it into a shell command of its configuration.
     let is_plain = |c: char| c.is_alphanumeric() || "-._@\\".contains(c);
     match !text.is_empty() && !text.starts_with('-') && text.chars().all(is_plain) {
@@ -89,7 +96,7 @@ pub(crate) fn login_name(text: &str) -> Result<String, String> {
 
 fn is_name(text: &str) -> bool {
     // A leading dash would be an option to a remote shell.
-    (1..=255).contains(&text.len())
+    (1..=MAX_NAME_BYTES).contains(&text.len())
         && !text.starts_with(['-', '.'])
         && text
             .bytes()
@@ -106,7 +113,8 @@ fn is_ipv6(text: &str) -> bool {
 /// Hosts in the order given, which is the order of ranks. A name may repeat; its slots add up.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Hosts {
-    entries: Vec<Host>,
+    /// Shared, since each program of a config file starts with a copy.
+    entries: Arc<Vec<Host>>,
     slots: u32,
 }
 
@@ -116,7 +124,7 @@ impl Hosts {
         self.slots = slots
             .filter(|&slots| slots <= MAX_RANKS)
             .ok_or_else(|| format!("the hosts have more than the limit of {MAX_RANKS} slots"))?;
-        self.entries.push(host);
+        Arc::make_mut(&mut self.entries).push(host);
         Ok(())
     }
 
@@ -146,7 +154,7 @@ impl Hosts {
 
     /// Gives some hosts another name, so that the names of one machine become one node.
     pub fn rename(&mut self, new_name: impl Fn(&Host) -> Option<String>) {
-        for host in &mut self.entries {
+        for host in Arc::make_mut(&mut self.entries) {
             if let Some(name) = new_name(host) {
                 host.name = name;
             }
@@ -158,11 +166,11 @@ impl Hosts {
     }
 
     pub fn retain(&mut self, is_kept: impl Fn(&Host) -> bool) {
-        self.entries.retain(is_kept);
+        Arc::make_mut(&mut self.entries).retain(is_kept);
         self.slots = self.iter().map(|host| host.slots).sum();
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Host> {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Host> {
         self.entries.iter()
     }
 
@@ -170,32 +178,30 @@ impl Hosts {
         self.entries.is_empty()
     }
 
-    /// Keeps the entries that `wanted` names, in the order of `wanted`. A host for which it
-    /// gives slots gets that many; a bare name keeps the slots that it has here.
-    pub fn narrowed_to(&self, wanted: &Hosts) -> Result<Hosts, String> {
-        let known: HashMap<_, _> = self
-            .merged()
-            .into_iter()
-            .map(|h| (h.name.clone(), h))
-            .collect();
-        let mut narrowed = Hosts::default();
-        for wanted in wanted.merged() {
-            let absent = || format!("host {} is not in the hostfile", wanted.name);
-            let mut host = known.get(&wanted.name).cloned().ok_or_else(absent)?;
-            if wanted.is_counted {
-                host.slots = wanted.slots;
+    /// Replaces each list by the entries here that it names, in its own order. A host for which it
+    /// gives slots gets that many; a bare name gets the slots that it has here.
+    pub fn narrow<'a>(&self, lists: impl IntoIterator<Item = &'a mut Hosts>) -> Result<(), String> {
+        let merged = self.merged();
+        let known: HashMap<_, _> = merged.iter().map(|host| (&host.name, host)).collect();
+        for list in lists {
+            for wanted in std::mem::take(list).merged() {
+                let absent = || format!("host {} is not in the hostfile", wanted.name);
+                let mut host = Host::clone(known.get(&wanted.name).ok_or_else(absent)?);
+                if wanted.is_counted {
+                    host.slots = wanted.slots;
+                }
+                host.user = wanted.user.or(host.user);
+                list.push(host)?;
             }
-            host.user = wanted.user.or(host.user);
-            narrowed.push(host)?;
         }
-        Ok(narrowed)
+        Ok(())
     }
 
     /// One entry for each name, in order of first mention.
     pub fn merged(&self) -> Vec<Host> {
         let mut index_of = HashMap::new();
         let mut merged: Vec<Host> = Vec::new();
-        for host in &self.entries {
+        for host in self.iter() {
             let index = *index_of.entry(&host.name).or_insert(merged.len());
             match merged.get_mut(index) {
                 Some(earlier) => {
@@ -290,8 +296,9 @@ mod tests {
     #[test]
     fn a_list_narrows_a_hostfile() {
         let all: Hosts = "a:4,b:4,c:4".parse().unwrap();
-        let narrowed = all.narrowed_to(&"c,a:2,b:1".parse().unwrap()).unwrap();
+        let mut narrowed = "c,a:2,b:1".parse().unwrap();
+        all.narrow([&mut narrowed]).unwrap();
         assert_eq!(slots(&narrowed), [("c", 4), ("a", 2), ("b", 1)]);
-        assert!(all.narrowed_to(&"d".parse().unwrap()).is_err());
+        assert!(all.narrow([&mut "d".parse().unwrap()]).is_err());
     }
 }

@@ -11,8 +11,11 @@
 pub mod beowulf;
 mod binding;
 mod cpu_set;
+#[cfg(test)]
+mod fuzz_tests;
 mod hostfile;
 mod hosts;
+mod namesakes;
 mod placement;
 mod policy;
 mod ranges;
@@ -22,6 +25,7 @@ pub use binding::{BindError, Binding};
 pub use cpu_set::CpuSet;
 pub use hostfile::HostfileError;
 pub use hosts::{Host, Hosts};
+pub use namesakes::Namesakes;
 pub use placement::{Demand, JobMap, MapError, Place, Placement, Spread};
 pub use policy::{BindTo, MapBy};
 pub use topology::{Level, Topology};

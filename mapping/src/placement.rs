@@ -4,8 +4,10 @@
 //! the first round, and then, if that is allowed, goes round again. That settles how many
 //! ranks each node has; `--rank-by` may then number a program's ranks in another order.
 
-use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, VecDeque};
 use std::iter::repeat_n;
+use std::ptr;
 
 use crate::{Host, Hosts, MAX_RANKS};
 
@@ -14,6 +16,7 @@ use crate::{Host, Hosts, MAX_RANKS};
 pub struct Demand<'a> {
     /// `None` asks for one rank in every slot of `hosts`, whatever earlier programs took.
     pub ranks: Option<u32>,
+    /// Programs that refer to one list pay for its length only once.
     pub hosts: &'a Hosts,
 }
 
@@ -85,7 +88,7 @@ pub enum MapError {
     Oversubscribed { wanted: u32, placed: u32 },
     #[error("cannot place {wanted} ranks, as max_slots allows {placed}; lower -n, or raise it")]
     Full { wanted: u32, placed: u32 },
-    #[error("the job has more than the limit of {MAX_RANKS} ranks")]
+    #[error("the job has more than the limit of {MAX_RANKS} ranks or slots")]
     TooManyRanks,
     #[error("host {0} is listed with two login names or ports; keep one")]
     TwoLogins(String),
@@ -116,15 +119,31 @@ struct Dealer {
     /// How many ranks each node has, and how many it may have.
     load: Vec<u32>,
     capacity: Vec<u32>,
+    /// Those of all rounds together.
+    slots: u64,
+}
+
+/// The slots of one list. Loads only grow, so what one program has passed over no other can use.
+struct Round {
+    /// For each host, its node and how many of its slots have left `unseen`.
+    hosts: Vec<(u32, u32)>,
+    /// The index in `hosts` of each slot that may still be free, in the order of taking.
+    unseen: std::vec::IntoIter<u32>,
+    /// The node of each slot, but for some whose nodes are full.
+    open: VecDeque<u32>,
+    length: u32,
 }
 
 impl JobMap {
     /// Places the programs in order, so that each has consecutive ranks.
     pub fn place(demands: &[Demand<'_>], placement: Placement) -> Result<Self, MapError> {
-        let mut dealer = Dealer::default();
+        let (mut dealer, mut rounds) = (Dealer::default(), HashMap::new());
         for (program, demand) in (0..).zip(demands) {
             let first = dealer.map.ranks.len();
-            let round = dealer.round(demand.hosts, placement)?;
+            let round = match rounds.entry(ptr::from_ref(demand.hosts)) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(dealer.round(demand.hosts, placement)?),
+            };
             dealer.deal(program, demand.ranks, round, placement)?;
             if let Some(spread) = placement.rank_by {
                 placement.renumber(spread, &mut dealer.map.ranks[first..]);
@@ -168,81 +187,104 @@ impl Dealer {
         }
     }
 
-    /// The node of each slot, in the order of taking.
-    fn round(&mut self, hosts: &Hosts, placement: Placement) -> Result<Vec<u32>, MapError> {
-        let listed = hosts.iter().map(|host| Ok((self.node(host)?, host.slots)));
-        let listed = listed.collect::<Result<_, _>>()?;
-        let mut shares = Vec::new();
-        for host in hosts.merged() {
+    fn round(&mut self, list: &Hosts, placement: Placement) -> Result<Round, MapError> {
+        let listed = list.iter().map(|host| Ok((self.node(host)?, host.slots)));
+        let listed: Vec<_> = listed.collect::<Result<_, _>>()?;
+        let (mut hosts, mut shares) = (Vec::new(), Vec::new());
+        for (index, host) in (0..).zip(list.merged()) {
             let node = self.node(&host)?;
             if let Some(most) = host.max_slots {
-                self.capacity[node as usize] = most;
+                self.capacity[node as usize] = most.min(self.capacity[node as usize]);
             }
-            shares.push((node, placement.per_node.unwrap_or(host.slots)));
+            let slots = placement.per_node.unwrap_or(host.slots);
+            self.slots += u64::from(slots);
+            hosts.push((node, 0));
+            shares.push((index, slots));
         }
-        let slots: u64 = shares.iter().map(|&(_, slots)| u64::from(slots)).sum();
-        if slots > MAX_RANKS.into() {
+        if self.slots > MAX_RANKS.into() {
             return Err(MapError::TooManyRanks);
         }
         if placement.spread == Spread::BySlot && placement.per_node.is_none() {
             // The list's own order counts, so `a,b,a` alternates.
-            shares = listed;
+            let index_of: HashMap<_, _> = hosts.iter().map(|&(node, _)| node).zip(0..).collect();
+            let listed = listed.into_iter();
+            shares = listed
+                .map(|(node, slots)| (index_of[&node], slots))
+                .collect();
         }
-        Ok(placement.order(placement.spread, shares))
+        let order = placement.order(placement.spread, shares);
+        Ok(Round {
+            open: order.iter().map(|&host| hosts[host as usize].0).collect(),
+            length: order.len() as u32,
+            unseen: order.into_iter(),
+            hosts,
+        })
     }
 
     fn deal(
         &mut self,
         program: u32,
         ranks: Option<u32>,
-        mut round: Vec<u32>,
+        round: &mut Round,
         placement: Placement,
     ) -> Result<(), MapError> {
-        let (wanted, mut free) = match ranks {
-            Some(wanted) => (wanted, self.free_slots(&round)),
-            None => (round.len() as u32, round.clone()),
-        };
+        let wanted = ranks.unwrap_or(round.length);
         if self.map.ranks.len() + wanted as usize > MAX_RANKS as usize {
             return Err(MapError::TooManyRanks);
         }
-        let mut placed = 0;
-        loop {
-            for node in free {
-                if placed < wanted && self.has_room(node) {
-                    self.load[node as usize] += 1;
-                    self.map.ranks.push(Place { program, node });
-                    placed += 1;
-                }
-            }
-            if placed == wanted {
-                return Ok(());
-            }
+        let mut placed = match ranks {
+            Some(_) => self.take_free_slots(program, wanted, round),
+            None => self.go_round(program, wanted, round),
+        };
+        while placed < wanted {
             if placement.forbid_oversubscription {
                 return Err(MapError::Oversubscribed { wanted, placed });
             }
-            round.retain(|&node| self.has_room(node));
-            if round.is_empty() {
-                return Err(MapError::Full { wanted, placed });
+            match self.go_round(program, wanted - placed, round) {
+                0 => return Err(MapError::Full { wanted, placed }),
+                more => placed += more,
             }
-            free = round.clone();
         }
+        Ok(())
     }
 
-    fn has_room(&self, node: u32) -> bool {
-        self.load[node as usize] < self.capacity[node as usize]
+    /// Fills up to `most` slots that no earlier program has taken, and says how many.
+    fn take_free_slots(&mut self, program: u32, most: u32, round: &mut Round) -> u32 {
+        let mut placed = 0;
+        while placed < most
+            && let Some(host) = round.unseen.next()
+        {
+            let (node, seen) = &mut round.hosts[host as usize];
+            *seen += 1;
+            let is_free = *seen > self.load[*node as usize];
+            placed += u32::from(is_free && self.put(program, *node));
+        }
+        placed
     }
 
-    /// The slots of `round` that no earlier program has taken.
-    fn free_slots(&self, round: &[u32]) -> Vec<u32> {
-        let mut taken = self.load.clone();
-        let mut free = round.to_vec();
-        free.retain(|&node| {
-            let taken = &mut taken[node as usize];
-            let is_free = *taken == 0;
-            *taken = taken.saturating_sub(1);
-            is_free
-        });
-        free
+    /// Fills up to `most` slots from the first on, whether or not they are taken, and says how many.
+    fn go_round(&mut self, program: u32, most: u32, round: &mut Round) -> u32 {
+        let first = self.map.ranks.len();
+        while self.map.ranks.len() - first < most as usize
+            && let Some(node) = round.open.pop_front()
+        {
+            self.put(program, node);
+        }
+        let placed = &self.map.ranks[first..];
+        for place in placed.iter().rev() {
+            round.open.push_front(place.node);
+        }
+        placed.len() as u32
+    }
+
+    /// Says whether the node had room.
+    fn put(&mut self, program: u32, node: u32) -> bool {
+        let has_room = self.load[node as usize] < self.capacity[node as usize];
+        if has_room {
+            self.load[node as usize] += 1;
+            self.map.ranks.push(Place { program, node });
+        }
+        has_room
     }
 }
 

@@ -94,14 +94,29 @@ pub enum BindTo {
 /// Open MPI needs these to do what Muster always does.
 const BIND_MODIFIERS: &[&str] = &["overload-allowed", "if-supported"];
 
+/// Counts a CPU for each set that has it. A thousand ranks that share a thousand CPUs fit.
+const MAX_LISTED_CPUS: usize = 1 << 20;
+
+fn listed_sets(list: &str) -> Result<Vec<CpuSet>, String> {
+    let mut listed = 0;
+    let sets = list.split(',').map(|set| {
+        let set: CpuSet = set.replace('+', ",").parse()?;
+        listed += set.iter().count();
+        let too_many = || format!("the sets together pass the limit of {MAX_LISTED_CPUS} CPUs");
+        (listed <= MAX_LISTED_CPUS)
+            .then_some(set)
+            .ok_or_else(too_many)
+    });
+    sets.collect()
+}
+
 impl FromStr for BindTo {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.to_ascii_lowercase();
         if let Some(list) = text.strip_prefix("user:") {
-            let sets = list.split(',').map(|set| set.replace('+', ",").parse());
-            return sets.collect::<Result<_, _>>().map(Self::Listed);
+            return listed_sets(list).map(Self::Listed);
         }
         let mut words = text.split([':', ',']);
         let level = match words.next().unwrap_or_default() {

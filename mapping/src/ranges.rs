@@ -3,6 +3,9 @@
 /// The most hosts that ranges may bring a list to.
 pub const MAX_HOSTS: usize = 1 << 18;
 
+/// The longest name of a host or a login.
+pub(crate) const MAX_NAME_BYTES: usize = 255;
+
 /// The numbers from `first` to `last`, padded with zeros to the width that `first` was written in.
 struct Range {
     first: u64,
@@ -40,8 +43,10 @@ pub(crate) fn expand(pattern: &str, earlier: usize) -> Result<Vec<String>, Strin
     }
     let widest = |ranges: &[Range]| ranges.iter().map(Range::widest).max().unwrap_or(0);
     let lengths = parts.iter().map(|(text, all)| text.len() + widest(all));
-    if lengths.sum::<usize>() + rest.len() > 255 {
-        return Err(format!("{pattern:?} is longer than a name's 255 bytes"));
+    if lengths.sum::<usize>() + rest.len() > MAX_NAME_BYTES {
+        return Err(format!(
+            "{pattern:?} is longer than the limit of {MAX_NAME_BYTES} bytes"
+        ));
     }
     let mut names = vec![String::new()];
     for (text, ranges) in &parts {

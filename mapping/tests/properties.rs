@@ -114,6 +114,18 @@ proptest! {
     }
 
     #[test]
+    fn a_shared_list_is_dealt_as_copies_of_it_would_be(
+        entries in entries(), most in 6..30u32, sizes in vec(option::of(1..9u32), 1..6), placement in placement()
+    ) {
+        let line = |(n, slots): &(u8, u32)| format!("n{n} slots={slots} max_slots={most}\n");
+        let hosts = Hosts::from_hostfile(&entries.iter().map(line).collect::<String>()).unwrap();
+        let copies = vec![hosts.clone(); sizes.len()];
+        let shared = Vec::from_iter(sizes.iter().map(|&ranks| Demand { ranks, hosts: &hosts }));
+        let apart = Vec::from_iter(sizes.iter().zip(&copies).map(|(&ranks, hosts)| Demand { ranks, hosts }));
+        prop_assert_eq!(JobMap::place(&shared, placement), JobMap::place(&apart, placement));
+    }
+
+    #[test]
     fn numbering_moves_no_rank_to_another_node(
         entries in entries(), sizes in vec(1..20u32, 1..4), placement in placement()
     ) {

@@ -191,4 +191,26 @@ mod tests {
         assert_eq!(Card::decode_all(&joined), Some(vec![card; 2]));
         assert_eq!(Card::decode_all(&bytes[..bytes.len() - 1]), None);
     }
+
+    #[test]
+    fn fuzz_cards() {
+        let texts = b"\x05\0node1\x03\0tcp\x02\0\0\x09\0\0";
+        let sample = [&[1][..], &[0; 48 + Address::BYTES], texts].concat();
+        fuzz::Fuzzer::new([sample]).bytes(|bytes| {
+            let cards = Card::decode_all(bytes)?;
+            let again = Vec::from_iter(cards.iter().flat_map(Card::encode));
+            assert_eq!(Card::decode_all(&again), Some(cards));
+            Some(())
+        });
+    }
+
+    #[test]
+    fn fuzz_inbox_addresses() {
+        fuzz::Fuzzer::new(["1f40.5.89abcdef01234567.100000"]).text(|text| {
+            let address = Address::parse(text)?;
+            assert_eq!(Address::parse(&address.to_string()), Some(address));
+            assert_eq!(Address::from_bytes(address.to_bytes()), address);
+            Some(())
+        });
+    }
 }

@@ -180,4 +180,18 @@ mod tests {
         let result = Reader::new(LinkId(0)).feed(&bytes, &mut Recorder::default());
         assert_eq!(result, Err(Garbled));
     }
+
+    #[test]
+    fn fuzz_streams() {
+        fuzz::Fuzzer::new([stream()]).bytes(|bytes| {
+            let [whole, cut] = [usize::MAX, 37].map(|size| {
+                let (mut reader, mut sink) = (Reader::new(LinkId(0)), Recorder::default());
+                let mut chunks = bytes.chunks(size);
+                let outcome = chunks.try_for_each(|chunk| reader.feed(chunk, &mut sink));
+                (outcome, sink.packets)
+            });
+            assert_eq!(whole, cut);
+            whole.0.ok()
+        });
+    }
 }

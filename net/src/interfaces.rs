@@ -193,4 +193,18 @@ mod tests {
         assert!(error.to_string().contains("\"ib0\""));
         assert!(error.to_string().contains("eth0 (10.1.0.5)"));
     }
+
+    #[test]
+    fn fuzz_filters() {
+        fuzz::Fuzzer::new(["eth0, 172.16.0.0/12,fd00::/8"]).text(|text| {
+            let list = Some(text.trim_start_matches('^')).filter(|list| !list.is_empty())?;
+            let [only, others] = [list, &format!("^{list}")].map(InterfaceFilter::new);
+            assert!(
+                machine()
+                    .iter()
+                    .all(|it| only.allows(it) != others.allows(it))
+            );
+            only.select(&machine()).ok().map(drop)
+        });
+    }
 }

@@ -183,9 +183,12 @@ impl Blocks {
             self.push(first_node, nodes, ranks_per_node)?;
             text.strip_prefix(')')
         } else if let Some(text) = text.strip_prefix('[').filter(|_| depth < Self::MAX_NESTING) {
-            let start = self.0.len();
+            let (start, first_rank) = (self.0.len(), self.end_rank());
             let text = self.read_items(text, depth + 1)?;
             let (times, text) = leading_number(text.strip_prefix("]x")?)?;
+            // Too many ranks are refused before any block is made.
+            let ranks = (self.end_rank() - first_rank).checked_mul(times)?;
+            (limits::RANKS - first_rank).checked_sub(ranks)?;
             let repeated = start..self.0.len();
             for index in (0..times.checked_sub(1)?).flat_map(|_| repeated.clone()) {
                 let block = self.0[index];

@@ -86,6 +86,25 @@ impl RankSet {
         self.runs.iter().map(|&(first, last)| first..=last)
     }
 
+    /// Its ranks that `other` lacks, at a cost that grows with the runs of both.
+    pub fn without(&self, other: &Self) -> Self {
+        let mut runs = Vec::new();
+        for &(first, last) in &self.runs {
+            let start = other.runs.partition_point(|&(_, end)| end < first);
+            let holes = other.runs[start..].iter().take_while(|hole| hole.0 <= last);
+            let mut next = Some(first);
+            for &(start, end) in holes {
+                runs.extend(
+                    next.filter(|&next| next < start)
+                        .map(|next| (next, start - 1)),
+                );
+                next = end.checked_add(1);
+            }
+            runs.extend(next.filter(|&next| next <= last).map(|next| (next, last)));
+        }
+        Self { runs }
+    }
+
     /// Its ranks, ascending.
     pub fn iter(&self) -> impl Iterator<Item = u32> {
         self.ranges().flatten()

@@ -2,68 +2,74 @@
 
 use std::collections::BTreeSet;
 
+use fuzz::{Fuzzer, stated_limit};
+use muster_pmi_wire::adoption::{Petition, Ruling, read_end};
 use muster_pmi_wire::*;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+const REQUESTS: &[&str] = &[
+    "cmd=initack pmiid=7",
+    "cmd=init pmi_version=1 pmi_subversion=1",
+    "cmd=init pmi_version=1 pmi_subversion=1 muster=1",
+    "cmd=get_maxes",
+    "cmd=get_appnum",
+    "cmd=get_my_kvsname",
+    "cmd=get_universe_size",
+    "cmd=put kvsname=k key=-allgather-1-0 value=segments=9",
+    "cmd=put quiet=1 kvsname=k key=a value=",
+    "cmd=get kvsname=k key=hostname[0]",
+    "cmd=barrier_in",
+    "cmd=barrier_in group=WORLD:0",
+    "cmd=barrier_in group=NODE:-2147483648",
+    "cmd=barrier_in group=0-3,7:5 timeout_ms=10 fallible=1",
+    "cmd=publish_name service=a b port=p q",
+    "cmd=lookup_name service=s",
+    "cmd=unpublish_name service=s",
+    "mcmd=spawn",
+    "cmd=ties connected=1",
+    "cmd=abort exitcode=-7",
+    "cmd=abort exitcode=7 message=x is 3, exitcode=4",
+    "cmd=finalize",
+];
+
 #[test]
 fn every_request_prints_as_it_was_read() {
-    for line in [
-        "cmd=initack pmiid=7",
-        "cmd=init pmi_version=1 pmi_subversion=1",
-        "cmd=init pmi_version=1 pmi_subversion=1 muster=1",
-        "cmd=get_maxes",
-        "cmd=get_appnum",
-        "cmd=get_my_kvsname",
-        "cmd=get_universe_size",
-        "cmd=put kvsname=k key=-allgather-1-0 value=segments=9",
-        "cmd=put quiet=1 kvsname=k key=a value=",
-        "cmd=get kvsname=k key=hostname[0]",
-        "cmd=barrier_in",
-        "cmd=barrier_in group=WORLD:0",
-        "cmd=barrier_in group=NODE:-2147483648",
-        "cmd=barrier_in group=0-3,7:5 timeout_ms=10 fallible=1",
-        "cmd=publish_name service=a b port=p q",
-        "cmd=lookup_name service=s",
-        "cmd=unpublish_name service=s",
-        "mcmd=spawn",
-        "cmd=ties connected=1",
-        "cmd=abort exitcode=-7",
-        "cmd=abort exitcode=7 message=x is 3, exitcode=4",
-        "cmd=finalize",
-    ] {
+    for &line in REQUESTS {
         assert_eq!(Request::parse(line).unwrap().to_string(), line);
     }
 }
 
+const REPLIES: &[&str] = &[
+    "cmd=initack",
+    "cmd=set size=3",
+    "cmd=set rank=2",
+    "cmd=set debug=0",
+    "cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=2 muster=1",
+    "cmd=response_to_init rc=-1 pmi_version=1 pmi_subversion=2",
+    "cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=1024",
+    "cmd=appnum rc=0 appnum=1",
+    "cmd=my_kvsname rc=0 kvsname=k",
+    "cmd=universe_size rc=0 size=-1",
+    "cmd=put_result rc=0 msg=success",
+    "cmd=get_result rc=0 msg=success value=",
+    "cmd=get_result rc=1 msg=not_found",
+    "cmd=barrier_out",
+    "cmd=barrier_out tag=77 rc=1",
+    "cmd=barrier_out tag=77 rc=1 msg=timed_out",
+    "cmd=barrier_out rc=1 msg=member_lost rank=4",
+    "cmd=publish_result rc=1 msg=already_present",
+    "cmd=lookup_result rc=0 msg=success port=p q",
+    "cmd=unpublish_result rc=0 msg=success",
+    "cmd=spawn_result rc=0 msg=success errcodes=0,0",
+    "cmd=ties_ack rc=0",
+    "cmd=finalize_ack rc=0",
+];
+
 #[test]
 fn every_reply_prints_as_it_was_read() {
-    for line in [
-        "cmd=initack",
-        "cmd=set size=3",
-        "cmd=set rank=2",
-        "cmd=set debug=0",
-        "cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=2 muster=1",
-        "cmd=response_to_init rc=-1 pmi_version=1 pmi_subversion=2",
-        "cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=1024",
-        "cmd=appnum rc=0 appnum=1",
-        "cmd=my_kvsname rc=0 kvsname=k",
-        "cmd=universe_size rc=0 size=-1",
-        "cmd=put_result rc=0 msg=success",
-        "cmd=get_result rc=0 msg=success value=",
-        "cmd=get_result rc=1 msg=not_found",
-        "cmd=barrier_out",
-        "cmd=barrier_out tag=77 rc=1",
-        "cmd=barrier_out tag=77 rc=1 msg=timed_out",
-        "cmd=barrier_out rc=1 msg=member_lost rank=4",
-        "cmd=publish_result rc=1 msg=already_present",
-        "cmd=lookup_result rc=0 msg=success port=p q",
-        "cmd=unpublish_result rc=0 msg=success",
-        "cmd=spawn_result rc=0 msg=success errcodes=0,0",
-        "cmd=ties_ack rc=0",
-        "cmd=finalize_ack rc=0",
-    ] {
+    for &line in REPLIES {
         assert_eq!(Reply::parse(line).unwrap().to_string(), line);
     }
 }
@@ -179,6 +185,132 @@ fn a_spawn_is_answered_after_its_last_block() {
         .filter_map(|line| block.read_line(line).unwrap())
         .collect();
     assert_eq!(ends, [false, true]);
+}
+
+#[test]
+fn the_limits_are_as_stated() {
+    assert_eq!(stated_limit("A PMI key"), limits::KEY - 1);
+    assert_eq!(stated_limit("A PMI value"), limits::VALUE - 1);
+    assert_eq!(stated_limit("A PMI line"), limits::line(0));
+    assert_eq!(stated_limit("A request to spawn"), limits::SPAWN);
+    assert_eq!(stated_limit("Ranks of a job"), limits::RANKS as usize);
+}
+
+#[test]
+fn fuzz_requests_and_replies() {
+    Fuzzer::new(REQUESTS).text(|line| {
+        let request = Request::parse(line).ok()?;
+        assert_eq!(Request::parse(&request.to_string()), Ok(request));
+        Some(())
+    });
+    Fuzzer::new(REPLIES).text(|line| {
+        let reply = Reply::parse(line).ok()?;
+        assert_eq!(Reply::parse(&reply.to_string()), Ok(reply));
+        Some(())
+    });
+}
+
+#[test]
+fn fuzz_spawns() {
+    let sample = "nprocs=2\nexecname=a\ntotspawns=1\nspawnssofar=1\nargcnt=1\narg1=b c\n\
+                  preput_key_0=k\npreput_val_0=v\ninfo_key_0=wdir\ninfo_val_0=/\nendcmd";
+    Fuzzer::new([sample]).text(|text| {
+        let spawn = Spawn::parse(text).ok()?;
+        // Each command carries what is put beforehand, so with none that is not written.
+        spawn.commands.first()?;
+        assert_eq!(Spawn::parse(&spawn.to_string()), Ok(spawn));
+        Some(())
+    });
+}
+
+#[test]
+fn fuzz_pmi2_messages() {
+    let sample = pmi2::Draft::new("kvs-put")
+        .with("key", "a;")
+        .with("value", "=;;b");
+    Fuzzer::new([sample.finish()]).bytes(|bytes| {
+        let mut input = LineBuffer::new(1000);
+        input.extend(bytes);
+        let message = pmi2::Message::parse(input.next_pmi2_message().ok()??).ok()?;
+        let value = message.get("value")?;
+        let again = pmi2::Draft::new(message.command())
+            .with("value", value)
+            .finish();
+        let again = pmi2::Message::parse(&again[pmi2::HEADER_BYTES..]).unwrap();
+        assert_eq!(again.get("value"), Some(value));
+        Some(())
+    });
+}
+
+#[test]
+fn fuzz_node_maps() {
+    let samples = ["(vector,(0,2,2),(2,2,1))", "(vector,3,[[1]x2,0]x2,(5,1,1))"];
+    // A repeat may stand for the most ranks, each in a block of 16 bytes.
+    Fuzzer::new(samples).allow_mib(600).text(|text| {
+        let map = NodeMap::parse(text)?;
+        let last = map.rank_count() - 1;
+        assert!(map.node_of(last) < map.node_count());
+        if last < 10_000 {
+            assert!(map.ranks_on(map.node_of(last), last + 1).contains(last));
+            let again = NodeMap::parse(&map.to_string()).unwrap();
+            assert!((0..=last).all(|rank| again.node_of(rank) == map.node_of(rank)));
+        }
+        Some(())
+    });
+}
+
+#[test]
+fn fuzz_process_sets() {
+    Fuzzer::new(["a=0-3,7,9-20;b=2,5-12;", "c=0-4294967295;d=4,1;"]).text(|text| {
+        let sets = ProcessSets::parse(text)?;
+        assert_eq!(ProcessSets::parse(&sets.to_string()).as_ref(), Some(&sets));
+        let (one, other) = (&sets.0.first()?.1, &sets.0.last()?.1);
+        let rest = one.without(other);
+        assert_eq!(RankSet::from_iter(rest.ranges()), rest);
+        let runs = [one, other, &rest].into_iter().flat_map(RankSet::ranges);
+        for (first, last) in runs.map(|run| run.into_inner()) {
+            for rank in [first.wrapping_sub(1), first, last, last.wrapping_add(1)] {
+                assert_eq!(
+                    rest.contains(rank),
+                    one.contains(rank) && !other.contains(rank)
+                );
+            }
+        }
+        Some(())
+    });
+}
+
+#[test]
+fn fuzz_escapes() {
+    Fuzzer::new(["a%20b%5C%"]).bytes(|bytes| {
+        assert_eq!(unescape(&escape(bytes)), bytes);
+        assert!(unescape(str::from_utf8(bytes).ok()?).len() <= bytes.len());
+        Some(())
+    });
+}
+
+#[test]
+fn fuzz_adoption_frames() {
+    let (name, command) = ("world".into(), vec!["./app".into(), "".into()]);
+    let fuzzer = Fuzzer::new([Petition::Join { name, command }.encode()]);
+    fuzzer.words(["start"]).bytes(|bytes| {
+        let petition = Petition::read(bytes).ok()?;
+        assert_eq!(Petition::read(&petition.encode()[..]).unwrap(), petition);
+        Some(())
+    });
+    let (streams, variables) = (vec![1, 2], vec!["A=1".into(), "B".into()]);
+    let samples = [
+        Ruling::Adopted { streams, variables },
+        Ruling::Ended(7),
+        Ruling::Alone,
+    ];
+    Fuzzer::new(samples.map(|it| it.encode())).bytes(|bytes| {
+        let ruling = Ruling::read(bytes).ok();
+        if let Some(status) = read_end(bytes) {
+            assert_eq!(ruling, Some(Ruling::Ended(status)));
+        }
+        ruling.map(drop)
+    });
 }
 
 proptest! {

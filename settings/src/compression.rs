@@ -194,4 +194,22 @@ mod tests {
             assert!(message.contains(&format!("{text:?}")), "{message}");
         }
     }
+
+    #[test]
+    fn fuzz_codec_settings() {
+        let samples = [
+            "lz4",
+            "zfp:accuracy=1e-3",
+            "zfp:rate=6.5",
+            "zfp:precision=12",
+            "sz:accuracy=2",
+        ];
+        fuzz::Fuzzer::new(samples).text(|text| {
+            let setting: Compression = text.parse().ok()?;
+            assert_eq!(setting.to_string().parse(), Ok(setting));
+            let (codec, parameter) = setting.to_wire();
+            assert_eq!(Compression::from_wire(codec, parameter), Some(setting));
+            Some(())
+        });
+    }
 }

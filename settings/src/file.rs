@@ -174,4 +174,28 @@ mod tests {
             ]
         );
     }
+
+    #[test]
+    fn fuzz_settings_files() {
+        let samples = [
+            "version = 1\ntimeout = 1_000 # s\ngrace_period = 0.5\nhostfile = 'hosts'\n",
+            "compress = \"zfp:rate=6.5\"\nuse-mpi = 'bin/mpicc'\n[site]\nlist = [1, {a = 2}]\n",
+        ];
+        let fuzzer = fuzz::Fuzzer::new(samples).words(SETTINGS.iter().map(|it| it.name));
+        fuzzer.slowness(3).bytes(|bytes| {
+            let mut settings = Settings::default();
+            settings.read_toml(Path::new("muster.toml"), bytes).ok()?;
+            assert!(settings.duration(&TIMEOUT).is_some());
+            Some(())
+        });
+    }
+
+    #[test]
+    fn a_file_costs_in_proportion_to_its_length_however_it_nests() {
+        let keys = |count| fuzz::numbered("key{} = 1\n", count);
+        fuzz::assert_linear(30, keys, |text| drop(read(&text).unwrap()));
+        for opening in ["[", "{a="] {
+            assert!(read(&format!("a = {}", opening.repeat(20_000))).is_err());
+        }
+    }
 }

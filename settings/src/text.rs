@@ -166,4 +166,17 @@ mod tests {
     fn a_name_that_is_cut_short_is_completed() {
         assert_eq!(nearest("bind", ["n", "bind-to", "wdir"]), "bind-to");
     }
+
+    #[test]
+    fn fuzz_saved_text() {
+        let samples = [
+            &b"\xef\xbb\xbfa\r\nb\r\xe9\x1a"[..],
+            b"\xff\xfea\0\r\0\n\0=\xd8\0\xde",
+        ];
+        fuzz::Fuzzer::new(samples).bytes(|saved| {
+            let text = normalise(saved).ok()?;
+            assert!(!text.contains(&0) && !text.contains(&b'\r'));
+            Some(())
+        });
+    }
 }

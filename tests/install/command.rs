@@ -37,6 +37,6 @@ fn info_gives_each_setting_with_its_source() {
 fn info_refuses_a_bad_setting() {
     let outcome = muster().arg("info").env("MUSTER_TIMEOUT", "soon").run();
     outcome
-        .assert_code(1)
+        .assert_code(2)
         .assert_stderr_contains("MUSTER_TIMEOUT");
 }

@@ -2,10 +2,12 @@
 
 mod binding;
 mod config_files;
+mod editors;
 mod exit_status;
 mod flags;
 mod hosts;
 mod input;
+mod input_limits;
 mod job_maps;
 mod launcherless;
 mod limits;

@@ -79,3 +79,29 @@ impl Exports {
         Ok(exports)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_libraries() {
+        let directory = tempfile::tempdir().unwrap();
+        let (source, library) = (directory.path().join("a.c"), directory.path().join("a.so"));
+        std::fs::write(&source, "int word = 7, room[9]; int f(void) { return 1; }").unwrap();
+        // With no padding, most of its bytes are tables.
+        let flags =
+            "-shared -nostdlib -s -Wl,-soname,a.so,-z,max-page-size=16,-z,common-page-size=16 -o";
+        let mut cc = std::process::Command::new("cc");
+        assert!(
+            cc.args(flags.split(' '))
+                .args([&library, &source])
+                .status()
+                .unwrap()
+                .success()
+        );
+        assert_eq!(Exports::read(&library).unwrap().first_words["word"], 7);
+        let fuzzer = fuzz::Fuzzer::new([std::fs::read(library).unwrap()]);
+        fuzzer.file(|path| Exports::read(path).ok().map(drop));
+    }
+}

@@ -143,3 +143,13 @@ fn a_mistake_is_named() {
         ["comm = { type = \"int\", fortran = \"cast\" }", "comm = { type = \"int\" }", "needs `fortran`"],
     ]);
 }
+
+#[test]
+fn fuzz_descriptions() {
+    let fuzzer = fuzz::Fuzzer::new(["mpich-4", "openmpi-4"].map(text_of));
+    fuzzer.slowness(50).allow_mib(16).text(|text| {
+        let description = Description::parse(text).ok()?;
+        assert!(Description::parse(&description.to_toml()).unwrap() == description);
+        Some(())
+    });
+}

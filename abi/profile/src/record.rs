@@ -197,4 +197,23 @@ mod tests {
             assert_eq!(profile.page().contains("\"MPI_Send\""), byte != 0);
         }
     }
+
+    #[test]
+    fn fuzz_records() {
+        let length = Place::new(1, 0).length;
+        let sample =
+            Vec::from_iter((0..length as u64 / 8).flat_map(|word| (word % 23 / 20).to_ne_bytes()));
+        let fuzzer = fuzz::Fuzzer::new([sample]).words(["</script>"]);
+        fuzzer.slowness(30).bytes(|bytes| {
+            let mut record = bytes.to_vec();
+            record.resize(length, 0xff);
+            let mut profile =
+                Profile::new(vec![], vec![], [Seat::default()].into_iter(), String::new());
+            let scripts = |profile: &Profile| profile.page().matches("</script").count();
+            let usual = scripts(&profile);
+            profile.add(0, Measurements::read(&record, 5..9));
+            assert_eq!(scripts(&profile), usual);
+            Some(())
+        });
+    }
 }

@@ -136,4 +136,17 @@ mod tests {
             assert!(problem.contains(complaint), "{problem}");
         }
     }
+
+    #[test]
+    fn fuzz_tolerances() {
+        fuzz::Fuzzer::new(["1e-4", "max=0.5, psnr=60,MSE=0"]).text(|text| {
+            let tolerance = Tolerance::parse(text).ok()?;
+            assert!(
+                tolerance
+                    .limits()
+                    .all(|(_, it)| it.is_finite() && it >= 0.0)
+            );
+            Some(())
+        });
+    }
 }

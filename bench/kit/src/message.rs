@@ -86,4 +86,16 @@ mod tests {
         assert_eq!(Message::read("mpiexec: a notice"), None);
         assert_eq!(Message::read(&line[..line.len() - 2]), None);
     }
+
+    #[test]
+    fn fuzz_lines() {
+        let sample = Message::Failure(Error::Input("é".into())).line();
+        fuzz::Fuzzer::new([sample])
+            .words(["00", "01", "ff"])
+            .text(|line| {
+                let message = Message::read(line)?;
+                assert_eq!(Message::read(&message.line()), Some(message));
+                Some(())
+            });
+    }
 }

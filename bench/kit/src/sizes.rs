@@ -75,4 +75,14 @@ mod tests {
             assert!(range(bad).is_err(), "{bad}");
         }
     }
+
+    #[test]
+    fn fuzz_sizes() {
+        let most = fuzz::stated_limit("A benchmark's message") as u64;
+        fuzz::Fuzzer::new(["1k:5 KiB".into(), format!("8:{most}")]).text(|text| {
+            let sizes = range(text).ok()?;
+            assert!(sizes.is_sorted() && sizes.iter().all(|size| (1..=most).contains(size)));
+            Some(())
+        });
+    }
 }

@@ -1,6 +1,7 @@
 //! The format stays as it is, and a wrong frame is an error.
 
 use fastrand::Rng;
+use fuzz::Fuzzer;
 use muster_compress::{Codec, Compression, Element, Error, HEADER_BYTES, Header, MAX_FRAME_DATA};
 
 use crate::common::{REALS, bytes, decode, encode, seal, shapes, values};
@@ -75,7 +76,18 @@ fn every_flipped_bit_and_every_cut_is_noticed() {
     }
 }
 
-/// With its checksums mended, a wrong frame reaches the decoders themselves.
+/// With its checksums mended, a wrong frame reaches the decoders themselves, which must agree.
+fn decode_sealed(frame: &mut [u8]) -> Option<()> {
+    seal(frame);
+    let setting = Header::read(frame).ok()?.setting;
+    let [fast, portable] = [Codec::default(), Codec::portable()].map(|mut codec| {
+        let mut out = vec![0; 8192];
+        codec.decode(setting, frame, &mut out).map(|_| out)
+    });
+    assert!(fast == portable, "{}", frame.escape_ascii());
+    fast.ok().map(drop)
+}
+
 #[test]
 fn a_mutated_frame_is_refused_or_decodes_alike_everywhere() {
     let mut refused = 0;
@@ -94,17 +106,22 @@ fn a_mutated_frame_is_refused_or_decodes_alike_everywhere() {
                 4 => frame.truncate(at),
                 _ => frame.insert(at, rng.u8(..)),
             }
-            seal(&mut frame);
-            let setting = Header::read(&frame).map_or(setting, |header| header.setting);
-            let [fast, portable] = [Codec::default(), Codec::portable()].map(|mut codec| {
-                let mut out = vec![0; 8192];
-                codec.decode(setting, &frame, &mut out).map(|_| out)
-            });
-            assert!(fast == portable, "seed {seed}");
-            refused += usize::from(fast.is_err());
+            refused += usize::from(decode_sealed(&mut frame).is_none());
         }
     }
     assert!(refused > 10_000, "{refused}");
+}
+
+#[test]
+fn fuzz_frames() {
+    let samples = (0..14).map(|seed| {
+        let (setting, element) = (SETTINGS[seed % 7], REALS[seed % 2]);
+        encode(setting, element, &sample(seed as u64, element))
+    });
+    Fuzzer::new(samples).bytes(|bytes| {
+        let mut frame = Some(bytes.to_vec()).filter(|it| it.len() >= HEADER_BYTES)?;
+        decode_sealed(&mut frame)
+    });
 }
 
 #[test]

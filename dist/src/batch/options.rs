@@ -210,4 +210,14 @@ mod tests {
             assert!(time(bad).is_err(), "{bad}");
         }
     }
+
+    #[test]
+    fn fuzz_times() {
+        fuzz::Fuzzer::new(["2d1h30m5s", "1-02:03:04"]).text(|text| {
+            let time = time(text).ok()?;
+            let numbers = Vec::from_iter(time.split(':').map(|it| it.parse::<u64>().unwrap()));
+            assert!(matches!(numbers[..], [_, ..60, ..60]) && numbers != [0; 3]);
+            Some(())
+        });
+    }
 }

@@ -1,6 +1,7 @@
 //! Every flag of `mpiexec`. To add one, add a row, and bring the docs up to date with
 //! `UPDATE_DOCS=1 cargo test -p muster-launcher`.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 
 use muster_mapping::{Level, Spread};
@@ -95,7 +96,7 @@ pub(super) const SECTIONS: &[Section] = &[
             Value(|r, names| r.block.environment.inherit_only(names))),
         flag("-envnone", "",
             "Inherit no variable.",
-            Switch(|r| r.block.environment.inherits = Some(Some(Vec::new())))),
+            Switch(|r| r.block.environment.inherits = Some(Some(BTreeSet::new())))),
         flag("-envall", "",
             "Inherit every variable, whatever `-genvlist` or `-genvnone` says.",
             Switch(|r| r.block.environment.inherits = Some(None))),
@@ -116,7 +117,7 @@ pub(super) const SECTIONS: &[Section] = &[
             Value(|r, names| r.environment.inherit_only(names))),
         flag("-genvnone", "",
             "No program inherits a variable.",
-            Switch(|r| r.environment.inherits = Some(Some(Vec::new())))),
+            Switch(|r| r.environment.inherits = Some(Some(BTreeSet::new())))),
         flag("-genvall", "",
             "Every program inherits every variable, which is the default.",
             Switch(|r| r.environment.inherits = Some(None))),

@@ -4,6 +4,8 @@
 mod completions;
 mod config_file;
 mod flags;
+#[cfg(test)]
+mod fuzz_tests;
 mod manual;
 mod outline;
 mod parse;

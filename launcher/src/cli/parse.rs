@@ -14,7 +14,11 @@ use super::config_file::{self, Word};
 use super::flags::{self, Effect, Flag};
 use super::values::split_at_equals;
 use super::{Block, Request};
+use crate::job::MOST_PROGRAMS;
 use crate::refusal::Refusal;
+
+/// A few bytes can stand for a long list, and every line of a config file can have its own.
+const MOST_LISTED_HOSTS: usize = 1 << 20;
 
 /// A complaint, and the line of the config file that it is about.
 struct Fault {
@@ -67,9 +71,9 @@ impl Request {
             return Err(Refusal::usage(problem));
         }
         let at = |line, problem: &str| Refusal::usage(format!("{name}:{line}: {problem}"));
-        let lines = config_file::split(&text::read(path)?).map_err(|(line, why)| at(line, why))?;
         let defaults = self.block.clone();
-        for words in lines {
+        for words in config_file::split(&text::read(path)?) {
+            let words = words.map_err(|(line, why)| at(line, why))?;
             let outcome = self.read_blocks(&words, &defaults);
             outcome.map_err(|fault| at(fault.line, &fault.problem))?;
             if self.config_file.is_some() {
@@ -96,8 +100,7 @@ impl Request {
             has_program = !command.is_empty();
             if has_program {
                 self.block.command = command.iter().map(|word| word.text.clone()).collect();
-                self.blocks
-                    .push(mem::replace(&mut self.block, defaults.clone()));
+                (self.end_block(defaults)).map_err(|why| command[0].fault(why))?;
             } else if let Some(last) = segment.last()
                 && self.block != *defaults
                 && self.config_file.is_none()
@@ -107,6 +110,27 @@ impl Request {
             }
         }
         Ok(has_program)
+    }
+
+    fn end_block(&mut self, defaults: &Block) -> Result<(), String> {
+        if self.blocks.len() == MOST_PROGRAMS {
+            return Err(format!(
+                "the job has more than the limit of {MOST_PROGRAMS} programs; \
+                 start equal ones together with -n"
+            ));
+        }
+        if self.block.hosts != defaults.hosts {
+            self.listed_hosts += self.block.hosts.iter().len();
+        }
+        if self.listed_hosts > MOST_LISTED_HOSTS {
+            return Err(format!(
+                "the programs' lists together pass the limit of {MOST_LISTED_HOSTS} hosts; \
+                 let them share a hostfile"
+            ));
+        }
+        let block = mem::replace(&mut self.block, defaults.clone());
+        self.blocks.push(block);
+        Ok(())
     }
 
     /// Returns the words after the flags.

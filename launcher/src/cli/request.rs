@@ -1,5 +1,6 @@
 //! What the command line asks for, before it is checked against the machine.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -27,8 +28,8 @@ pub(crate) enum Universe {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Environment {
     /// `Some(None)` inherits every variable, and `Some(Some(names))` only those.
-    pub inherits: Option<Option<Vec<OsString>>>,
-    pub set: Vec<(OsString, OsString)>,
+    pub inherits: Option<Option<BTreeSet<OsString>>>,
+    pub set: BTreeMap<OsString, OsString>,
 }
 
 /// One program, with the flags between it and the previous `:`.
@@ -50,6 +51,8 @@ pub(crate) struct Request {
     pub blocks: Vec<Block>,
     /// The block whose flags are being read.
     pub(super) block: Block,
+    /// How many hosts the blocks have in lists of their own.
+    pub(super) listed_hosts: usize,
     pub(super) config_file: Option<PathBuf>,
     pub settings: Vec<(&'static Setting, String)>,
     pub environment: Environment,
@@ -79,6 +82,7 @@ pub(crate) struct Request {
     pub uses_pmi_port: bool,
     pub memory_kinds: Option<String>,
     pub process_sets: Vec<(String, RankSet)>,
+    pub(super) process_set_names: BTreeSet<String>,
     pub profile: Option<PathBuf>,
     pub report: Option<PathBuf>,
     pub is_dry_run: bool,

@@ -88,7 +88,7 @@ impl Environment {
         if name.is_empty() {
             return Err("the variable has no name".into());
         }
-        self.set.push((name.into(), value.into()));
+        self.set.insert(name.into(), value.into());
         Ok(())
     }
 
@@ -113,11 +113,10 @@ pub(super) fn export(request: &mut Request, value: &OsStr) -> Outcome {
         Some(prefix) => name.as_bytes().starts_with(prefix),
         None => name == value,
     };
-    let before = environment.set.len();
-    environment
-        .set
-        .extend(env::vars_os().filter(|(name, _)| is_wanted(name)));
-    if environment.set.len() == before {
+    let found = Vec::from_iter(env::vars_os().filter(|(name, _)| is_wanted(name)));
+    let is_unset = found.is_empty();
+    environment.set.extend(found);
+    if is_unset {
         request
             .ignored
             .push(format!("-x {} (not set)", value.display()));
@@ -238,7 +237,8 @@ pub(super) fn display(request: &mut Request, value: &OsStr) -> Outcome {
 
 /// Splits at spaces, with quotes as in a config file.
 pub(crate) fn split_words(text: &str) -> Result<Vec<OsString>, &'static str> {
-    let lines = config_file::split(text.as_bytes()).map_err(|(_, why)| why)?;
+    let lines: Result<Vec<_>, _> = config_file::split(text.as_bytes()).collect();
+    let lines = lines.map_err(|(_, why)| why)?;
     Ok(lines.into_iter().flatten().map(|word| word.text).collect())
 }
 
@@ -284,8 +284,7 @@ pub(super) fn pmix_mca(request: &mut Request, key: &OsStr, value: &OsStr) -> Out
 
 fn pass_parameter(request: &mut Request, prefix: &str, key: &OsStr, value: &OsStr) -> Outcome {
     let name = format!("{prefix}{}", text(key)?);
-    request.environment.set.push((name.into(), value.into()));
-    Ok(())
+    request.environment.set(name.as_ref(), value)
 }
 
 /// `NAME=RANKS`.
@@ -296,7 +295,7 @@ pub(super) fn process_set(request: &mut Request, value: &OsStr) -> Outcome {
     let (name, ranks) = (set.filter(|(_, ranks)| !ranks.is_empty()))
         .ok_or_else(|| format!("{value:?} is not NAME=RANKS, such as solvers=0-3,7"))?;
     check_process_set_name(name).map_err(|rule| format!("bad name {name:?}: {rule}"))?;
-    if request.process_sets.iter().any(|(known, _)| known == name) {
+    if !request.process_set_names.insert(name.into()) {
         return Err(format!("{name} is named twice"));
     }
     request.process_sets.push((name.into(), ranks));

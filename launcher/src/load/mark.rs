@@ -195,4 +195,9 @@ mod tests {
             assert_eq!(space.marks().unwrap().0, []);
         }
     }
+
+    #[test]
+    fn fuzz_marks() {
+        fuzz::Fuzzer::new(["claim/ff/1f/4711/8"]).text(|name| Mark::parse(name).map(drop));
+    }
 }

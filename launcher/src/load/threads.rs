@@ -124,4 +124,10 @@ mod tests {
         };
         assert_eq!(Stat::parse(&line), Some(expected));
     }
+
+    #[test]
+    fn fuzz_thread_states() {
+        let sample = format!("7 (a) b) R{}", fuzz::numbered(" {}", 49));
+        fuzz::Fuzzer::new([sample]).bytes(|line| Stat::parse(line).map(drop));
+    }
 }

@@ -41,7 +41,7 @@ impl<'a> Beowulf<'a> {
         }
     }
 
-    /// Returns the whole map, or else changes each program's hosts.
+    /// Returns the whole map, or else changes the lists of hosts.
     pub fn shape(&mut self, listed: &mut [Option<Hosts>]) -> Result<Option<JobMap>, Refusal> {
         let request = self.site.request;
         let nodes = Nodes::new(

@@ -1,9 +1,7 @@
 //! Finds the hosts of each program: in its own list, the first program's, the hostfile, or the
 //! allocation of the surrounding batch job. Where they came from decides how they are reached.
 
-use std::collections::HashMap;
-
-use muster_mapping::{Host, Hosts};
+use muster_mapping::{Host, Hosts, Namesakes};
 use muster_settings::{self as settings, Settings, Source, text};
 
 use super::remote;
@@ -12,6 +10,7 @@ use crate::refusal::Refusal;
 use crate::remote::Method;
 use crate::scheduler::Allocation;
 
+/// The lists, from that of the first program on; [`list_numbers`] tells which program has which.
 /// `None` stands for this machine, with no slots given. Unless nodes are simulated, all its names
 /// have become `own_name`.
 pub(crate) fn of_programs(
@@ -47,6 +46,24 @@ pub(crate) fn of_programs(
     Ok((lists, method.unwrap_or(Method::Ssh)))
 }
 
+/// For each program, the index of its list.
+pub(super) fn list_numbers(request: &Request) -> Vec<usize> {
+    distinct_lists(request).1
+}
+
+/// Programs share a list where they can, so that many programs on many hosts cost only their sum.
+fn distinct_lists(request: &Request) -> (Vec<&Hosts>, Vec<usize>) {
+    let mut lists = vec![&request.blocks[0].hosts];
+    let mut numbers = Vec::new();
+    for Block { hosts, .. } in &request.blocks {
+        if !hosts.is_empty() && lists.last() != Some(&hosts) {
+            lists.push(hosts);
+        }
+        numbers.push(if hosts.is_empty() { 0 } else { lists.len() - 1 });
+    }
+    (lists, numbers)
+}
+
 /// Obeys `--nolocal`.
 pub(super) fn leave_out(lists: &mut [Option<Hosts>], own_name: &str) -> Result<(), Refusal> {
     for list in lists {
@@ -61,7 +78,7 @@ pub(super) fn leave_out(lists: &mut [Option<Hosts>], own_name: &str) -> Result<(
     Ok(())
 }
 
-/// The hosts that the user gave each program.
+/// The lists that the user gave.
 fn listed(
     request: &Request,
     settings: &Settings,
@@ -73,26 +90,21 @@ fn listed(
     let path = settings.text(&settings::HOSTFILE);
     let path = path.filter(|_| is_flag || first.is_empty());
     let hostfile = path.map(read_hostfile).transpose()?.map(&tidy);
-    let of_block = |block: &Block| {
-        let list = [&block.hosts, first].into_iter().find(|l| !l.is_empty());
-        match (&hostfile, list.cloned().map(&tidy)) {
-            (Some(file), Some(list)) => file.narrowed_to(&list).map(Some).map_err(Refusal::usage),
-            (file, list) => Ok(list.or_else(|| file.clone())),
-        }
-    };
-    request.blocks.iter().map(of_block).collect()
+    let given = |list: &Hosts| (!list.is_empty()).then(|| tidy(list.clone()));
+    let mut lists = Vec::from_iter(distinct_lists(request).0.into_iter().map(given));
+    if let Some(hostfile) = hostfile {
+        let narrowed = hostfile.narrow(lists.iter_mut().flatten());
+        narrowed.map_err(Refusal::usage)?;
+        lists[0].get_or_insert(hostfile);
+    }
+    Ok(lists)
 }
 
 /// If the scheduler can reach every listed host, gives them the names that it knows them by.
 fn adopt_names(lists: &mut [Option<Hosts>], allocated: &Hosts, own_name: &str) -> bool {
-    let short = |host: &Host| host.name.split('.').next().map(str::to_ascii_lowercase);
-    let mut namesakes: HashMap<_, Vec<&Host>> = HashMap::new();
-    for host in allocated.iter() {
-        namesakes.entry(short(host)).or_default().push(host);
-    }
+    let namesakes = Namesakes::among(allocated.iter());
     let known_name = |host: &Host| {
-        let mut namesakes = namesakes.get(&short(host))?.iter();
-        let known = namesakes.find(|known| known.is_called(&host.name))?;
+        let known = namesakes.find(&host.name)?;
         // Only a remote shell can log in as somebody else, or at another port.
         (host.user.is_none() && host.port.is_none()).then(|| known.name.clone())
     };

@@ -19,7 +19,7 @@ use crate::front::{Destinations, OnDeadlock, Rules};
 use crate::job::{JobPlan, ProgramPlan};
 use crate::job_map::Claims;
 use crate::refusal::Refusal;
-use crate::remote::Method;
+use crate::remote::{Method, check_job_bytes};
 use crate::sys::mpir;
 use crate::use_mpi::UseMpi;
 pub(crate) use hosts::of_programs as hosts_of_programs;
@@ -73,7 +73,7 @@ impl Plan {
             hosts: layout.hosts,
             own_node: layout.own_node,
             reach: reach.transpose()?,
-            programs: request.blocks.iter().map(program).collect(),
+            programs: within_limit(request.blocks.iter().map(program).map(Ok))?,
             node_of: layout.node_of,
             app_nums: layout.app_nums,
             binding: layout.binding,
@@ -127,6 +127,20 @@ impl Plan {
             job,
         })
     }
+}
+
+/// Stops as soon as the programs' copies of the variables are too much.
+fn within_limit(
+    programs: impl Iterator<Item = Result<ProgramPlan, Refusal>>,
+) -> Result<Vec<ProgramPlan>, Refusal> {
+    let (mut taken, mut bytes) = (Vec::new(), 0);
+    for program in programs {
+        let program = program?;
+        bytes += program.bytes();
+        check_job_bytes(bytes).map_err(Refusal::usage)?;
+        taken.push(program);
+    }
+    Ok(taken)
 }
 
 pub(crate) fn settings(request: &Request) -> Result<Settings, Refusal> {

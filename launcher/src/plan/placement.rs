@@ -80,17 +80,19 @@ impl Layout {
             let slots = hosts.map(|host| placement.per_node.unwrap_or(host.slots));
             slots.fold(0, u32::saturating_add)
         };
+        let lists = listed.iter().map(|it| it.as_ref().unwrap_or(&this_machine));
+        let lists = Vec::from_iter(lists.map(|hosts| (hosts, slots(hosts))));
         let mut demands = Vec::new();
-        for (block, listed) in request.blocks.iter().zip(&listed) {
-            let hosts = listed.as_ref().unwrap_or(&this_machine);
-            let has_slots = listed.is_some() || placement.per_node.is_some();
+        for (block, list) in request.blocks.iter().zip(hosts::list_numbers(request)) {
+            let (hosts, slots) = lists[list];
+            let has_slots = listed[list].is_some() || placement.per_node.is_some();
             // Programs that share a list would leave each other nothing.
             let fills_slots = has_slots && (request.blocks.len() == 1 || !block.hosts.is_empty());
             let asked = block.ranks.or(beowulf.as_ref().and_then(Beowulf::ranks));
             let ranks = match block.soft_sizes[..] {
                 [] if fills_slots => asked,
                 [] => asked.or(Some(1)),
-                _ => Some(soft_size(block, asked.unwrap_or(slots(hosts)))?),
+                _ => Some(soft_size(block, asked.unwrap_or(slots))?),
             };
             demands.push(Demand { ranks, hosts });
         }
@@ -115,7 +117,7 @@ impl Layout {
             notices,
             universe_size: request.universe.map(|universe| match universe {
                 Universe::Size(size) => size,
-                Universe::Slots => slots(demands[0].hosts).max(map.ranks.len() as u32),
+                Universe::Slots => lists[0].1.max(map.ranks.len() as u32),
             }),
         })
     }

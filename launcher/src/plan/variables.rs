@@ -55,7 +55,7 @@ pub(super) fn of_program(
             variables.insert(setting.variable.into(), value.into());
         }
     }
-    variables.extend(job.set.iter().chain(&own.set).cloned());
+    variables.extend(job.set.clone().into_iter().chain(own.set.clone()));
     variables.retain(|name, _| !is_from_another_job(name.as_bytes()));
     variables
 }

@@ -37,7 +37,7 @@ pub(crate) fn run() -> io::Result<()> {
         Message::Survey(brief) => return super::probe::serve(link, poller, brief),
         _ => return Err(garbled()),
     };
-    let job: &JobPlan = &postcard::from_bytes(&encoded_job).map_err(|_| garbled())?;
+    let job = &super::protocol::decode_job(&encoded_job).ok_or_else(garbled)?;
     let is_in_tree = (ROOT + 1..job.tree().agents()).contains(&number);
     let parent = is_in_tree.then(|| job.tree().parent(number)).flatten();
     let mut agent = Agent {

@@ -28,6 +28,6 @@ mod tunnel;
 pub(crate) use canvass::{Canvass, Probes};
 pub(crate) use credit::Creditor;
 pub(crate) use input::Feeder;
-pub(crate) use protocol::{Frame, Message, encode_job};
+pub(crate) use protocol::{Frame, Message, check_job_bytes, encode_job};
 pub(crate) use shell::{AGENT_FLAG, LIBSSH2_FLAG, Method, RemoteShell};
 pub(crate) use station::Station;

@@ -126,14 +126,26 @@ pub(super) fn head(message: &Message, raw_bytes: usize) -> Vec<u8> {
 /// Encodes a job, unless it is too large for a frame.
 pub(crate) fn encode_job(job: &JobPlan) -> Result<Vec<u8>, String> {
     let bytes = encode(job);
-    if bytes.len() + head(&Message::Start { agent: u32::MAX }, 0).len() > MOST_FRAME_BYTES {
+    check_job_bytes(bytes.len() + head(&Message::Start { agent: u32::MAX }, 0).len())?;
+    Ok(bytes)
+}
+
+/// Refuses a job that is known to take at least so many bytes.
+pub(crate) fn check_job_bytes(bytes: usize) -> Result<(), String> {
+    if bytes > MOST_FRAME_BYTES {
         let limit = MOST_FRAME_BYTES >> 20;
         return Err(format!(
             "the job's hosts, arguments and variables exceed the limit of {limit} MiB; \
              pass on fewer variables with -genvlist"
         ));
     }
-    Ok(bytes)
+    Ok(())
+}
+
+pub(super) fn decode_job(bytes: &[u8]) -> Option<JobPlan> {
+    postcard::from_bytes(bytes)
+        .ok()
+        .filter(JobPlan::is_consistent)
 }
 
 /// Cuts a stream of bytes into frames.
@@ -240,5 +252,71 @@ mod tests {
         assert_eq!(fault(greeting() + "\t\t\t\t"), Fault::Garbled);
         assert_eq!(fault(greeting() + "\x01\0\0\0\x7f"), Fault::Garbled);
         assert_eq!(fault(greeting().replace('\n', "\r\n")), Fault::Garbled);
+    }
+
+    #[test]
+    fn fuzz_frames() {
+        let (rank, code, message) = (1, -1, Some("why".into()));
+        let events = [
+            Event::Aborted {
+                rank,
+                code,
+                message,
+            },
+            Event::Traffic(vec![("requests".into(), 7)]),
+            Event::Measured {
+                rank,
+                measurements: Box::default(),
+            },
+        ];
+        let orders = [Order::SignalRank { rank, signal: 9 }, Order::Kill].map(Message::Order);
+        let messages = events.map(|event| Message::Event { agent: 1, event });
+        let frames = messages
+            .iter()
+            .chain(&orders)
+            .map(|it| [head(it, 3), b"raw".into()].concat());
+        let job = job();
+        fuzz::Fuzzer::new(frames)
+            .words([greeting()])
+            .bytes(|bytes| {
+                let greeted = [greeting().as_bytes(), bytes].concat();
+                assert_eq!(decode(&greeted, 5), decode(&greeted, greeted.len()));
+                assert_eq!(decode(bytes, 5), decode(bytes, greeted.len()));
+                let mut decoder = Decoder::new(false);
+                decoder.bytes.extend(bytes);
+                let message = decoder.next_frame().ok()??.message;
+                message.may_come_from(1, &job);
+                let again: Message = postcard::from_bytes(&encode(&message)).unwrap();
+                assert_eq!(encode(&again), encode(&message));
+                Some(())
+            });
+    }
+
+    fn job() -> JobPlan {
+        let line = "--launcher fork -genvnone -host a:2,bob@b --pset p=1 -n 3 one : -env A 1 two";
+        let request = crate::cli::Request::parse(line.split(' ').map(Into::into).collect());
+        let mut job = crate::plan::Plan::new(request.unwrap()).unwrap().job;
+        (job.name, job.pmix_secret) = ("job".into(), 1);
+        (job.tenant.job, job.tenant.ticket) = (2, 2);
+        job
+    }
+
+    #[test]
+    fn fuzz_jobs() {
+        fuzz::Fuzzer::new([encode(&job())]).bytes(|bytes| {
+            let job = decode_job(bytes)?;
+            for rank in 0..job.size() {
+                assert!(job.programs.len() > job.app_nums[rank as usize] as usize);
+                let host = job.host_of_agent(job.agent_of(rank)).unwrap();
+                assert_eq!(host.name, job.host_of(rank));
+            }
+            Some(())
+        });
+    }
+
+    #[test]
+    fn the_limits_are_as_stated() {
+        assert_eq!(fuzz::stated_limit("A job's hosts"), MOST_FRAME_BYTES);
+        assert_eq!(fuzz::stated_limit("What a login prints"), MOST_NOISE);
     }
 }

@@ -162,3 +162,22 @@ fn call(name: &str) -> Option<(UnixStream, Pid)> {
 pub(crate) fn is_job(id: Pid) -> bool {
     call(&format!("{}{id}", name_prefix())).is_some()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_questions_and_answers() {
+        let samples = [r#""list""#, r#"{"signal":{"rank":1,"signal":15}}"#];
+        let read = |bytes: &[u8]| serde_json::from_slice::<Question>(bytes).ok().map(drop);
+        fuzz::Fuzzer::new(samples).bytes(read);
+        let sample = r#"{"job":{"id":1,"launcher_pid":1,"commands":[["a"]],"ranks":[
+            {"rank":0,"program":0,"node":"n","state":"running","pid":2,"cpu_percent":0.5}]}}"#;
+        fuzz::Fuzzer::new([sample]).bytes(|bytes| {
+            let answer: Answer = serde_json::from_slice(bytes).ok()?;
+            serde_json::from_slice::<Answer>(&serde_json::to_vec(&answer).unwrap()).unwrap();
+            Some(())
+        });
+    }
+}

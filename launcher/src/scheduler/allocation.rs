@@ -16,7 +16,9 @@ pub(crate) struct Allocation {
 
 /// A variable's name and value.
 type Found = (&'static str, String);
-type Reader = fn(&Found) -> Result<Hosts, String>;
+/// Gives a variable's value.
+type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
+type Reader = fn(&Found, Variables<'_>) -> Result<Hosts, String>;
 
 /// The variables that list a job's hosts. The first that is set counts.
 const SOURCES: &[(&str, Scheduler, Reader)] = &[
@@ -36,9 +38,13 @@ impl Allocation {
     }
 
     pub fn of_this_job() -> Result<Option<Self>, String> {
+        Self::described_by(&|name| env::var(name).ok())
+    }
+
+    fn described_by(variables: Variables<'_>) -> Result<Option<Self>, String> {
         for &(name, scheduler, reader) in SOURCES {
-            if let Some(found) = first(&[name]) {
-                let hosts = reader(&found).map_err(|problem| {
+            if let Some(found) = first(variables, &[name]) {
+                let hosts = reader(&found, variables).map_err(|problem| {
                     format!(
                         "{problem}; to ignore the allocation, give -host localhost, or unset {name}"
                     )
@@ -51,8 +57,8 @@ impl Allocation {
 }
 
 /// The first of these variables that is set and not empty.
-fn first(names: &[&'static str]) -> Option<Found> {
-    let mut found = (names.iter()).filter_map(|&name| Some((name, env::var(name).ok()?)));
+fn first(variables: Variables<'_>, names: &[&'static str]) -> Option<Found> {
+    let mut found = (names.iter()).filter_map(|&name| Some((name, variables(name)?)));
     found.find(|(_, value)| !value.trim().is_empty())
 }
 
@@ -60,9 +66,12 @@ fn about(source: &str) -> impl Fn(String) -> String {
     move |problem| format!("{source}: {problem}")
 }
 
-fn slurm((source, list): &Found) -> Result<Hosts, String> {
+fn slurm((source, list): &Found, variables: Variables<'_>) -> Result<Hosts, String> {
     let of_job: Hosts = list.parse().map_err(about(source))?;
-    let tasks = first(&["SLURM_TASKS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE"]);
+    let tasks = first(
+        variables,
+        &["SLURM_TASKS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE"],
+    );
     let (name, tasks) = tasks.ok_or("SLURM_TASKS_PER_NODE is not set")?;
     let runs = tasks.split(',').map(|run| {
         let repeated = run.strip_suffix(')').and_then(|run| run.split_once("(x"));
@@ -74,18 +83,20 @@ fn slurm((source, list): &Found) -> Result<Hosts, String> {
 
     // Inside a step on only some of the job's nodes, the counts are the step's.
     let listed = of_job.iter().count();
-    let of_step = first(&["SLURM_STEP_NODELIST"]);
+    let of_step = first(variables, &["SLURM_STEP_NODELIST"]);
     let of_step = of_step.and_then(|(_, list)| list.parse::<Hosts>().ok());
     let nodes = match of_step {
         Some(step) if counted < listed && step.iter().count() == counted => step,
-        _ if counted == listed => match first(&["SLURM_JOB_NUM_NODES", "SLURM_NNODES"]) {
-            Some((name, count)) if count.trim().parse() != Ok(listed) => {
-                return Err(format!(
-                    "{source} lists {listed} nodes, but {name} is {count}"
-                ));
+        _ if counted == listed => {
+            match first(variables, &["SLURM_JOB_NUM_NODES", "SLURM_NNODES"]) {
+                Some((name, count)) if count.trim().parse() != Ok(listed) => {
+                    return Err(format!(
+                        "{source} lists {listed} nodes, but {name} is {count}"
+                    ));
+                }
+                _ => of_job,
             }
-            _ => of_job,
-        },
+        }
         _ => {
             return Err(format!(
                 "{source} lists {listed} nodes, but {name} ({tasks}) counts {counted}"
@@ -112,16 +123,16 @@ fn as_hostfile(text: &str, (source, path): &Found) -> Result<Hosts, String> {
     hosts.map_err(|error| format!("{source}: {path}:{}: {}", error.line, error.problem))
 }
 
-fn a_line_for_each_slot(found: &Found) -> Result<Hosts, String> {
+fn a_line_for_each_slot(found: &Found, _: Variables<'_>) -> Result<Hosts, String> {
     as_hostfile(&read_file(found)?, found)
 }
 
-fn a_word_for_each_slot((source, words): &Found) -> Result<Hosts, String> {
+fn a_word_for_each_slot((source, words): &Found, _: Variables<'_>) -> Result<Hosts, String> {
     let list = words.replace(char::is_whitespace, ",");
     list.parse().map_err(about(source))
 }
 
-fn names_and_slots((source, words): &Found) -> Result<Hosts, String> {
+fn names_and_slots((source, words): &Found, _: Variables<'_>) -> Result<Hosts, String> {
     let words: Vec<_> = words.split_whitespace().collect();
     let (pairs, []) = words.as_chunks() else {
         return Err(format!("{source} is not pairs of a host and its slots"));
@@ -131,7 +142,7 @@ fn names_and_slots((source, words): &Found) -> Result<Hosts, String> {
 }
 
 /// Each line is `HOST SLOTS QUEUE BINDING`.
-fn grid_engine(found: &Found) -> Result<Hosts, String> {
+fn grid_engine(found: &Found, _: Variables<'_>) -> Result<Hosts, String> {
     let line = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
         [] => "\n".into(),
         [name] => format!("{name}:\n"),
@@ -139,4 +150,49 @@ fn grid_engine(found: &Found) -> Result<Hosts, String> {
     };
     let text: String = read_file(found)?.lines().map(line).collect();
     as_hostfile(&text, found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What the longest list of the longest names takes, with its copies.
+    const HOSTS_MIB: usize = 512;
+
+    fn read(variables: Variables<'_>) -> Option<()> {
+        let allocation = Allocation::described_by(variables).ok()??;
+        assert!(!allocation.hosts.is_empty());
+        Some(())
+    }
+
+    #[test]
+    fn fuzz_variables() {
+        let samples = [
+            "SLURM_JOB_NODELIST=n[08-10],gpu|SLURM_TASKS_PER_NODE=4(x3),2|SLURM_NNODES=4",
+            "SLURM_NODELIST=n[1-9]|SLURM_JOB_CPUS_PER_NODE=2(x2)|SLURM_STEP_NODELIST=n[1,5]",
+            "LSB_MCPU_HOSTS=a 2 b 4 ",
+            "LSB_HOSTS=a a b",
+        ];
+        fuzz::Fuzzer::new(samples)
+            .allow_mib(HOSTS_MIB)
+            .text(|text| {
+                let pairs = || text.split('|').filter_map(|pair| pair.split_once('='));
+                read(&|wanted| Some(pairs().find(|(name, _)| *name == wanted)?.1.into()))
+            });
+    }
+
+    #[test]
+    fn fuzz_files() {
+        for (variable, sample) in [
+            ("PBS_NODEFILE", "a.lab\na.lab\nb\n"),
+            (
+                "PE_HOSTFILE",
+                "a 2 all.q@a UNDEFINED\n\nb 4 all.q@b 0,0:0,1\n",
+            ),
+        ] {
+            let fuzzer = fuzz::Fuzzer::new([sample]).allow_mib(HOSTS_MIB);
+            fuzzer
+                .file(|path| read(&|name| (name == variable).then(|| path.display().to_string())));
+        }
+    }
 }

@@ -251,4 +251,20 @@ mod tests {
             assert_eq!(Control::decode(kind, &payload), Some(control));
         }
     }
+
+    #[test]
+    fn fuzz_control_packets() {
+        let samples = [ANNOUNCE, ACCEPT, RECALL, DECLARE, REFUSE, FAREWELL];
+        let mut payload = [0; INLINE_BYTES];
+        // Where a refusal and a declaration have the size of an element.
+        (payload[9], payload[37]) = (4, 8);
+        let samples = samples.map(|kind| [&[kind][..], &payload].concat());
+        fuzz::Fuzzer::new(samples).bytes(|bytes| {
+            let (&kind, payload) = bytes.split_first()?;
+            let control = Control::decode(kind, payload)?;
+            let (kind, payload) = control.encode();
+            assert_eq!(Control::decode(kind, &payload), Some(control));
+            Some(())
+        });
+    }
 }

@@ -74,3 +74,20 @@ impl<'a> Listing<'a> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_addresses() {
+        let sample = [&b"\x03tcpnode|\x04name"[..], &[7; 16], b"process"].concat();
+        fuzz::Fuzzer::new([sample]).bytes(|bytes| {
+            let middle = bytes.iter().position(|&byte| byte == b'|')?;
+            let (node, process) = (&bytes[..middle], &bytes[middle + 1..]);
+            let listing = Listing::decode(Address { node, process })?;
+            assert_eq!(listing.encode(), (node.to_vec(), process.to_vec()));
+            Some(())
+        });
+    }
+}

@@ -157,4 +157,21 @@ mod tests {
         assert_eq!(seen, [(0, 0), (1, 1), (2, 2), (3, 3), (4, 4), (5, 5)]);
         assert!(sorter.early.is_empty());
     }
+
+    /// With its seal mended, a wrong message reaches what lies behind that.
+    #[test]
+    fn fuzz_envelopes() {
+        fuzz::Fuzzer::new([message(4)]).bytes(|bytes| {
+            let mut message = bytes.to_vec();
+            let seal = seal_of(&KEY, bytes.get(..SEALED_BYTES)?).to_le_bytes();
+            message
+                .get_mut(SEALED_BYTES..ENVELOPE_BYTES)?
+                .copy_from_slice(&seal);
+            let (envelope, payload) = Envelope::open(&KEY, &message)?;
+            let mut again = [&[0; ENVELOPE_BYTES], payload].concat();
+            envelope.seal(&KEY, &mut again);
+            assert_eq!(again, message);
+            Some(())
+        });
+    }
 }

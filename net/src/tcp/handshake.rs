@@ -237,4 +237,22 @@ mod tests {
         let echo = &hello[..caller.awaited_bytes()];
         assert_eq!(caller.handle(echo), Verdict::Refuse);
     }
+
+    #[test]
+    fn fuzz_handshakes() {
+        let listen = || Handshake::listen(rank(5), KEY, 2);
+        let (_, record) = run(call(1, 5, KEY), listen());
+        fuzz::Fuzzer::new([&record]).bytes(|said| {
+            let (mut listener, mut rest) = (listen(), said);
+            loop {
+                match listener.handle(rest.split_off(..listener.awaited_bytes())?) {
+                    Verdict::Continue(_) => {}
+                    Verdict::Open(_) => break,
+                    Verdict::Refuse => return None,
+                }
+            }
+            assert!(said.starts_with(&record), "a changed handshake has passed");
+            Some(())
+        });
+    }
 }

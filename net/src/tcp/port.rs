@@ -320,4 +320,23 @@ mod tests {
             assert!(Call::new(bad, PATIENCE).is_err(), "{bad}");
         }
     }
+
+    #[test]
+    fn fuzz_port_names() {
+        let sample = name_of(&Listing {
+            stack: 3,
+            addresses: vec!["10.0.0.1".parse().unwrap(), "fd00::1".parse().unwrap()],
+            port: 40_001,
+            key: [7; 16],
+        });
+        fuzz::Fuzzer::new([sample])
+            .words(["04", "10"])
+            .text(|name| {
+                let listing = listing_of(name)?;
+                if name.len() <= MAX_NAME_BYTES {
+                    assert_eq!(listing_of(&name_of(&listing)), Some(listing));
+                }
+                Some(())
+            });
+    }
 }

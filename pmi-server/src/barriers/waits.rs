@@ -28,9 +28,8 @@ impl Waits {
             runs.extend(arrived.unpack().ranges());
         }
         let barriers = arrivals.into_iter().map(|(key, runs)| {
-            let (members, arrived) = (key.members.unpack(), RankSet::from_iter(runs));
-            let missing = members.iter().filter(|&rank| !arrived.contains(rank));
-            let missing = missing.collect();
+            let arrived = RankSet::from_iter(runs);
+            let missing = key.members.unpack().without(&arrived);
             (arrived, missing)
         });
         Ok(Self {

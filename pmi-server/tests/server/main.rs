@@ -1,6 +1,7 @@
 //! The server, driven line by line under a clock that the test moves.
 
 mod barriers;
+mod fuzzing;
 mod job;
 mod model;
 mod nodes;

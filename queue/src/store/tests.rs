@@ -122,3 +122,21 @@ fn a_number_is_never_used_again_and_a_left_draft_does_no_harm() {
     assert_eq!(store.accept(&submission()).unwrap(), 2);
     assert_eq!(store.ids().unwrap(), [2]);
 }
+
+#[test]
+fn fuzz_stored_jobs() {
+    fuzz::Fuzzer::new([JOB]).slowness(3).bytes(|bytes| {
+        assert_eq!(envelope::open::<Submission>(bytes).ok()?, submission());
+        Some(())
+    });
+    let ended = Progress::decode(ENDED).unwrap();
+    fuzz::Fuzzer::new([ENDED]).slowness(3).bytes(|bytes| {
+        let mut bytes = bytes.to_vec();
+        bytes.resize(ENDED.len(), b' ');
+        let read = Progress::decode(&bytes).ok()?;
+        // Only a line that is wholly blank can be lost unnoticed, and none can change.
+        assert!(read.start.is_none() || read.start == ended.start);
+        assert!(read.end.is_none() || read.end == ended.end);
+        Some(())
+    });
+}

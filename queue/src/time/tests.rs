@@ -92,6 +92,33 @@ fn a_bad_time_is_refused_with_its_fault() {
     }
 }
 
+#[test]
+fn fuzz_times() {
+    let samples = [
+        "now + 5 minutes + 1 year",
+        "10:30pm 31 July 2028",
+        "8am next sat utc",
+        "1745 04/05/27",
+        "noon tomorrow",
+        "9999-12-01T06:00:30-05:00",
+    ];
+    let now = now();
+    fuzz::Fuzzer::new(samples)
+        .words(["feb", "week", "9999"])
+        .text(|text| {
+            let moment = parse(text, &now).ok()?;
+            assert!(moment.as_second() > now.timestamp().as_second() - 60);
+            assert_eq!(parse(&moment.to_string(), &now), Ok(moment));
+            Some(())
+        });
+}
+
+#[test]
+fn the_limit_is_as_stated() {
+    let longest = format!("{:1$}", "now", fuzz::stated_limit("A time for `muster at`"));
+    assert!(parse(&longest, &now()).is_ok() && parse(&(longest + " "), &now()).is_err());
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 

@@ -55,7 +55,22 @@ fn parse(lines: &mut Lines) -> Result<Csr, String> {
         ));
     }
     let [height, width] = entries.sizes.map(|size| size * banner.field.block());
-    Ok(Csr::from_triplets(height, width, entries.triplets))
+    let matrix = Csr::from_triplets(height, width, entries.triplets);
+    check_sums(&matrix, banner.field.block())?;
+    Ok(matrix)
+}
+
+/// Each value in the file is finite, but repeated ones have been added.
+fn check_sums(matrix: &Csr, block: usize) -> Result<(), String> {
+    for (row, mut entries) in matrix.rows().enumerate() {
+        if let Some((column, _)) = entries.find(|(_, value)| !value.is_finite()) {
+            let [row, column] = [row, column as usize].map(|index| index / block + 1);
+            return Err(format!(
+                "the entries of row {row}, column {column} add up to more than a double holds"
+            ));
+        }
+    }
+    Ok(())
 }
 
 struct Entries {

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use flate2::write::GzEncoder;
+use fuzz::{Fuzzer, assert_linear, numbered, stated_limit};
 use muster_sparse::market::read;
 
 const PLAIN: &str =
@@ -225,4 +226,74 @@ fn other_kinds_of_file_are_told_apart() {
     assert_refused(b"\xff\xfe%\0%\0", "line 1: the file is in UTF-16");
     let packed = gzip(PLAIN.as_bytes());
     assert_refused(&packed[..packed.len() - 6], "line 1: cannot read it");
+}
+
+#[test]
+fn fuzz_matrices() {
+    let samples = [
+        PLAIN.into(),
+        gzip(PLAIN.as_bytes()),
+        file("array real skew-symmetric; % c; 3 3; 1.5D+01; 0; 1.0-103").into(),
+        file("coordinate complex hermitian; 2 2 2; 1 1 1 0; 2 1 3 -4").into(),
+        file("coordinate pattern symmetric; 2 2 1; 2 1").into(),
+    ];
+    // The most rows take 8 bytes each, in a vector that doubles.
+    let fuzzer = Fuzzer::new(samples).allow_mib(300);
+    fuzzer
+        .words(["integer", "array", "general"])
+        .bytes(|bytes| {
+            let matrix = read(bytes).ok()?;
+            let (height, width) = (matrix.height(), matrix.width());
+            if height < 10_000 {
+                let rows = matrix.rows().zip(1..);
+                let entries =
+                    rows.flat_map(|(entries, row)| entries.map(move |entry| (row, entry)));
+                let line = |(row, (column, value)): (u32, (u32, f64))| {
+                    format!("; {row} {} {value:e}", column + 1)
+                };
+                let lines = Vec::from_iter(entries.map(line));
+                let (count, lines) = (lines.len(), lines.concat());
+                let again = file(&format!(
+                    "coordinate real general; {height} {width} {count}{lines}"
+                ));
+                assert_eq!(read(again.as_bytes()).unwrap(), matrix);
+            }
+            Some(())
+        });
+}
+
+#[test]
+fn repeated_entries_may_not_add_up_to_infinity() {
+    let text = file("coordinate real general; 2 2 2; 2 1 1e308; 2 1 1e308");
+    assert_refused(text, "line 4: the entries of row 2, column 1 add up to");
+}
+
+#[test]
+fn the_limits_are_as_stated() {
+    let (rows, entries) = (
+        stated_limit("Rows of a matrix"),
+        stated_limit("Entries of a matrix"),
+    );
+    let problem = |sizes: String| {
+        let text = file(&format!("coordinate real general; {sizes}"));
+        read(text.as_bytes()).unwrap_err().problem
+    };
+    assert!(problem(format!("{rows} {rows} {entries}")).contains("the file ends after 0"));
+    assert!(problem(format!("{} 1 1", rows + 1)).ends_with(&format!("from 1 to {rows}")));
+    assert!(problem(format!("1 1 {}", entries + 1)).ends_with(&format!("limit is {entries}")));
+    let comment = "%".repeat(stated_limit("A line of a Matrix Market file"));
+    assert_eq!(dense(format!("{PLAIN}{comment}")), MATRIX);
+    assert_refused(format!("{PLAIN}{comment}%"), "line 6: the line is longer");
+}
+
+#[test]
+fn a_file_costs_in_proportion_to_its_entries() {
+    let text = |size| {
+        let entries = numbered("; 1{} 1 0.5", size);
+        file(&format!(
+            "coordinate real general; {} 1 {size}{entries}",
+            10 * size
+        ))
+    };
+    assert_linear(1000, text, |text| drop(read(text.as_bytes()).unwrap()));
 }

@@ -83,18 +83,19 @@ impl Description {
     pub fn read(path: &Path) -> Result<Self, Error> {
         let mut bytes = Vec::new();
         let read =
-            fs::File::open(path).and_then(|it| it.take(LARGEST_FILE).read_to_end(&mut bytes));
+            fs::File::open(path).and_then(|it| it.take(LARGEST_FILE + 1).read_to_end(&mut bytes));
         let length = read.map_err(|cause| Error::Read {
             path: path.into(),
             cause,
         })?;
         let origin = path.display().to_string();
         let problem = match str::from_utf8(&bytes) {
-            _ if length as u64 == LARGEST_FILE => "this is too large to be a description",
+            _ if length as u64 > LARGEST_FILE => {
+                format!("it is larger than the limit of {} MiB", LARGEST_FILE >> 20)
+            }
             Ok(text) => return parse(text, origin),
-            Err(_) => "this is not UTF-8 text, as a description is",
+            Err(_) => "this is not UTF-8 text, as a description is".into(),
         };
-        let problem = problem.into();
         Err(Error::Invalid { origin, problem })
     }
 

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use crate::Error;
 
-/// How deep `include` may nest, which ends a cycle.
-const DEPTH: usize = 8;
+/// How many `include` statements are followed in all, which ends any cycle.
+const MOST_INCLUDES: usize = 64;
 
 /// The statements that matter, with all names in upper case.
 #[derive(Default)]
@@ -25,7 +25,7 @@ impl IncludeFile {
     /// It is empty if there is no such file.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let mut file = Self::default();
-        match file.include(path, DEPTH) {
+        match file.include(path, &mut 0) {
             Err(Error::Read { path: at, cause })
                 if at == path && cause.kind() == ErrorKind::NotFound =>
             {
@@ -35,7 +35,7 @@ impl IncludeFile {
         }
     }
 
-    fn include(&mut self, path: &Path, depth: usize) -> Result<(), Error> {
+    fn include(&mut self, path: &Path, followed: &mut usize) -> Result<(), Error> {
         let bytes = fs::read(path).map_err(|cause| Error::Read {
             path: path.into(),
             cause,
@@ -44,8 +44,11 @@ impl IncludeFile {
             let code = line.split('!').next().unwrap_or_default();
             let statement = code.to_uppercase().replace(char::is_whitespace, "");
             if statement.starts_with("INCLUDE") {
-                if let Some(name) = code.split(['\'', '"']).nth(1).filter(|_| depth > 0) {
-                    self.include(&path.with_file_name(name), depth - 1)?;
+                if let Some(name) = code.split(['\'', '"']).nth(1)
+                    && *followed < MOST_INCLUDES
+                {
+                    *followed += 1;
+                    self.include(&path.with_file_name(name), followed)?;
                 }
             } else {
                 self.learn(&statement);
@@ -112,4 +115,27 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
         depth += i32::from(c == '(') - i32::from(c == ')');
         c == ',' && depth == 0
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_includes_itself_many_times_ends() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("mpif.h");
+        fs::write(&path, "include 'mpif.h'\n".repeat(20) + "parameter (A=1)").unwrap();
+        assert_eq!(IncludeFile::read(&path).unwrap().parameters["A"], 1);
+    }
+
+    #[test]
+    fn fuzz_include_files() {
+        let sample = " parameter (MPI_A=256-1, MPI_B=(-3)) ! c\n integer MPI_C(MPI_A,2), MPI_D\n \
+                      character*1 MPI_E(1)\n common /mpipriv/ MPI_C, MPI_D\n";
+        fuzz::Fuzzer::new([sample]).file(|path| {
+            let file = IncludeFile::read(path).ok()?;
+            file.sizes.contains_key("MPI_C").then_some(())
+        });
+    }
 }

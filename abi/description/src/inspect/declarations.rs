@@ -95,3 +95,21 @@ impl Declarations {
         prototypes
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_preprocessed_headers() {
+        let uses = ["MPI_A".into(), "MPI_B(1)".into()];
+        let sample = format!(
+            "# 1 \"/a/mpi.h\"\nint MPI_Send(void *, int) deprecated(\"MPI_B\");\n{MARK} 0 (7)\n{MARK} 1 b"
+        );
+        fuzz::Fuzzer::new([sample]).text(|output| {
+            let header = Declarations::parse(&uses, output)?;
+            assert!(header.prototypes().keys().all(|name| header.has(name)));
+            header.expansion("MPI_A").map(drop)
+        });
+    }
+}

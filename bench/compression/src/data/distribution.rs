@@ -343,4 +343,16 @@ mod tests {
         let found = Distribution::named_by(file.path().as_os_str());
         assert_eq!(found, parse("gaussian", r#", "mu": 3"#));
     }
+
+    #[test]
+    fn fuzz_distributions() {
+        let samples = NAMES.map(|name| parse(name, "").unwrap().json().to_string());
+        fuzz::Fuzzer::new(samples).bytes(|json| {
+            let distribution = Distribution::parse(json).ok()?;
+            assert_eq!(distribution.values(1, 0..4).count(), 4);
+            let again = Distribution::parse(distribution.json().to_string().as_bytes());
+            assert_eq!(again.unwrap().family, distribution.family);
+            Some(())
+        });
+    }
 }

@@ -289,4 +289,22 @@ mod tests {
             assert!(problem.contains(complaint), "{problem}");
         }
     }
+
+    #[test]
+    fn fuzz_data_sets() {
+        let values = Precision::Float.encode(&[9.0, 1.5, -0.25, 0.0]);
+        let samples = [
+            file(1, "'<f4'", "(4,)", &values),
+            file(3, "'>f4'", "(2L, 2)", &values),
+            values,
+        ];
+        fuzz::Fuzzer::new(samples).words(["f8", "i4"]).file(|path| {
+            let input = Input::examine(path, Some(Precision::Float)).ok()?;
+            assert_eq!(
+                input.read(0..input.values).unwrap().len() as u64,
+                input.values
+            );
+            Some(())
+        });
+    }
 }

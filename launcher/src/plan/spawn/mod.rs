@@ -11,8 +11,8 @@ use muster_mapping::{Binding, MAX_RANKS};
 use muster_pmi_wire::{ESCAPED_INFO_KEY, Spawn, SpawnCommand, unescape};
 use muster_settings::{INITIAL_ERRHANDLER, INTERFACE, Settings, Source};
 
-use super::Plan;
-use crate::job::{JobPlan, Origin, ProgramPlan};
+use super::{Plan, within_limit};
+use crate::job::{JobPlan, MOST_PROGRAMS, Origin, ProgramPlan};
 use crate::load::Tenant;
 use crate::refusal::Refusal;
 use crate::use_mpi::UseMpi;
@@ -40,15 +40,20 @@ impl Birth {
                 "a job has from 1 to {MAX_RANKS} ranks"
             )));
         }
+        if request.commands.len() > MOST_PROGRAMS {
+            let problem = format!("a job has at most {MOST_PROGRAMS} programs");
+            return Err(Refusal::usage(problem));
+        }
         let mut pool = Pool::new(first, running)?;
         let inherited = &parent.programs[parent.app_nums[rank as usize] as usize];
-        let (mut programs, mut app_nums, mut codes) = (Vec::new(), Vec::new(), Vec::new());
+        let commands = request.commands.iter().map(Command);
+        let mut programs = within_limit(commands.map(|command| command.program(inherited)))?;
+        let (mut app_nums, mut codes) = (Vec::new(), Vec::new());
         for (app_num, command) in (0..).zip(&request.commands) {
             let command = Command(command);
             let size = pool.place(&command)?;
             app_nums.extend((0..size).map(|_| app_num));
             codes.extend((0..command.0.processes).map(|at| if at < size { "0" } else { "1" }));
-            programs.push(command.program(inherited)?);
         }
         let own_node = pool.used.iter().position(|host| pool.is_own(host));
         let reach = (pool.used.len() > 1 || own_node.is_none()).then(|| pool.reach());

@@ -1,10 +1,10 @@
 //! Places spawned ranks on the hosts that `mpiexec` was given, where fewest run for their slots.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::thread::available_parallelism;
 
-use muster_mapping::{Host, Hosts};
+use muster_mapping::{Host, Hosts, Namesakes};
 
 use super::{Command, bad_hint};
 use crate::cli::{Block, Request, add_soft_sizes};
@@ -25,6 +25,7 @@ pub(super) struct Pool<'a> {
     /// The new job's hosts, and the index of each rank's.
     pub used: Vec<Host>,
     pub node_of: Vec<u32>,
+    node_named: HashMap<String, u32>,
 }
 
 impl<'a> Pool<'a> {
@@ -44,13 +45,12 @@ impl<'a> Pool<'a> {
             beowulf::leave_out_barred(&choices, &mut lists, &own_name)?;
         }
         let cpus = available_parallelism().map_or(1, usize::from) as u32;
-        let mut listed = Vec::<Host>::new();
+        let (mut listed, mut names) = (Vec::new(), HashSet::new());
         for list in lists {
             let hosts = list.map_or_else(|| vec![Host::new(&own_name, cpus)], |it| it.merged());
-            let known = listed.len();
             for mut host in hosts {
                 host.slots = first.request.per_node.unwrap_or(host.slots);
-                if !listed[..known].iter().any(|it| it.name == host.name) {
+                if names.insert(host.name.clone()) {
                     listed.push(host);
                 }
             }
@@ -75,6 +75,7 @@ impl<'a> Pool<'a> {
             load,
             used: Vec::new(),
             node_of: Vec::new(),
+            node_named: HashMap::new(),
         })
     }
 
@@ -96,11 +97,11 @@ impl<'a> Pool<'a> {
         } = self.first;
         let mut reach = remote::reach(request, settings, self.method)?;
         // Only `mpiexec` can open the tunnels that spare the logins.
-        let has_agent = |host: &Host| job.hosts.iter().any(|it| it.name == host.name);
+        let with_agents: HashSet<_> = job.hosts.iter().map(|host| &host.name).collect();
         if self
             .used
             .iter()
-            .all(|host| has_agent(host) || self.is_own(host))
+            .all(|host| with_agents.contains(&host.name) || self.is_own(host))
         {
             reach.fan_out = u32::MAX;
         }
@@ -118,23 +119,26 @@ impl<'a> Pool<'a> {
         if let Some(path) = command.text_hint("hostfile").filter(|_| named.is_empty()) {
             named = hosts::read_hostfile(&path)?;
         }
+        if named.is_empty() {
+            return Ok(None);
+        }
         let known = self.first.job.hosts.iter().chain(&self.listed);
+        let namesakes = Namesakes::among(known.clone());
+        let known: HashMap<_, _> = known.rev().map(|host| (&host.name, host)).collect();
         let is_real = self.method != Method::Fork;
-        named.rename(
-            |host| match known.clone().find(|it| it.is_called(&host.name)) {
-                Some(known) => Some(known.name.clone()),
-                None => (is_real && host.is_local(&self.own_name)).then(|| self.own_name.clone()),
-            },
-        );
+        named.rename(|host| match namesakes.find(&host.name) {
+            Some(known) => Some(known.name.clone()),
+            None => (is_real && host.is_local(&self.own_name)).then(|| self.own_name.clone()),
+        });
         let mut hosts = named.merged();
         for host in &mut hosts {
-            if let Some(known) = known.clone().find(|it| it.name == host.name) {
+            if let Some(known) = known.get(&host.name) {
                 host.user = host.user.take().or_else(|| known.user.clone());
                 host.port = host.port.or(known.port);
                 host.max_slots = host.max_slots.or(known.max_slots);
             }
         }
-        Ok((!hosts.is_empty()).then_some(hosts))
+        Ok(Some(hosts))
     }
 
     /// Places the ranks of one command, and says how many there are.
@@ -179,12 +183,11 @@ impl<'a> Pool<'a> {
             turns.push(turn(index, taken + 1));
         }
         for (host, count) in hosts.iter().zip(counts).filter(|(_, count)| *count > 0) {
-            let known = self.used.iter().position(|it| it.name == host.name);
-            let node = known.unwrap_or_else(|| {
+            let node = *self.node_named.entry(host.name.clone()).or_insert_with(|| {
                 self.used.push(host.clone());
-                self.used.len() - 1
+                self.used.len() as u32 - 1
             });
-            self.node_of.extend((0..count).map(|_| node as u32));
+            self.node_of.extend((0..count).map(|_| node));
             *self.load.entry(host.name.clone()).or_default() += count;
         }
         Ok(size)
@@ -196,7 +199,27 @@ impl<'a> Pool<'a> {
 fn soft(text: &str, most: u32, free: u32) -> Result<u32, Refusal> {
     let mut block = Block::default();
     add_soft_sizes(&mut block, text).map_err(|why| bad_hint("soft", why))?;
-    let mut limits = free.min(most)..=most;
-    let size = limits.find_map(|limit| soft_size(&block, limit).ok());
+    let smallest = block.soft_sizes.iter().filter_map(|&(first, last, step)| {
+        Some(if first == 0 { step } else { first }).filter(|&size| size <= last.min(most))
+    });
+    let size = soft_size(&block, free.min(most)).ok().or(smallest.min());
     size.ok_or_else(|| bad_hint("soft", format!("it allows no size from 1 to {most}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_soft_size_is_the_largest_that_fits_or_else_the_smallest() {
+        for (text, free, size) in [
+            ("2:16:2", 7, Some(6)),
+            ("9,4:8", 1, Some(4)),
+            ("0:9:3", 2, Some(3)),
+            ("16000000", 0, Some(16_000_000)),
+            ("0,0:2:3,17000000", 5, None),
+        ] {
+            assert_eq!(soft(text, 1 << 24, free).ok(), size, "{text}");
+        }
+    }
 }

@@ -50,4 +50,14 @@ mod tests {
         assert!(cache.paths("libc.so.6".as_ref()).any(Path::exists));
         assert_eq!(cache.paths("libc.so.".as_ref()).count(), 0);
     }
+
+    #[test]
+    fn fuzz_caches() {
+        let numbers = [1, 0, 0, 0, 0, 0, 0, 0x303, 77, 72, 0, 0, 0].map(u32::to_ne_bytes);
+        let sample = [MAGIC, numbers.as_flattened(), b"/lib/a.so\0"].concat();
+        fuzz::Fuzzer::new([sample]).bytes(|bytes| {
+            let found = Cache(bytes.into()).paths("a.so".as_ref()).count();
+            (found > 0).then_some(())
+        });
+    }
 }

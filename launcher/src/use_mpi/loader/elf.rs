@@ -127,4 +127,20 @@ mod tests {
         file.set_len(100).unwrap();
         assert!(Elf::read(&path).is_none());
     }
+
+    #[test]
+    fn fuzz_programs() {
+        // One segment loads the whole file, in which four tags and their strings follow the headers.
+        let mut sample = std::fs::read("/bin/sh").unwrap()[..HEADER_BYTES].to_vec();
+        sample[56..58].copy_from_slice(&3_u16.to_ne_bytes());
+        let words: [&[i64]; 4] = [
+            &[abi::PT_LOAD.into(), 0, 0, 0, 320, 320, 8],
+            &[abi::PT_INTERP.into(), 296, 296, 0, 4, 4, 1],
+            &[abi::PT_DYNAMIC.into(), 232, 232, 0, 64, 64, 8],
+            &[DT_STRTAB, 296, DT_NEEDED, 4, DT_RUNPATH, 9, DT_NULL, 0],
+        ];
+        sample.extend(words.concat().into_iter().flat_map(i64::to_ne_bytes));
+        sample.extend(b"/ld\0a.so\0$ORIGIN\0");
+        fuzz::Fuzzer::new([sample]).file(|path| Elf::read(path)?.needed.first().map(drop));
+    }
 }

@@ -227,4 +227,36 @@ mod tests {
         );
         assert!(Reader(&places).stripes().eq(stripes));
     }
+
+    #[test]
+    fn fuzz_batches() {
+        let stripes = [&[1; 8][..], &[2, 0], &[3; 8], &[2, 0x80, 3, 0], &[4; 8]].concat();
+        let mut sample = vec![2];
+        encode_bulk(Verb::Get, 5..1 << 40, &mut sample);
+        for verb in VERBS {
+            let (op, element, len) = (COMPARE_AND_SWAP, 0x209, 8);
+            Head {
+                verb,
+                op,
+                element,
+                len,
+            }
+            .encode(&stripes, &mut sample);
+        }
+        fuzz::Fuzzer::new([sample]).bytes(|bytes| {
+            let (mut reader, mut again) = (Reader(bytes), Vec::new());
+            while !reader.0.is_empty() {
+                match reader.record()? {
+                    Record::Signal(signal) => encode_signal(signal, &mut again),
+                    Record::Bulk(verb, bytes) => encode_bulk(verb, bytes, &mut again),
+                    Record::Piece(head, stripes, data) => {
+                        assert!(stripes.stripes().all(|stripe| stripe.count > 0));
+                        head.encode(stripes.0, &mut again).copy_from_slice(data);
+                    }
+                }
+            }
+            assert_eq!(again, bytes);
+            Some(())
+        });
+    }
 }
