@@ -29,6 +29,7 @@ const REQUESTS: &[&str] = &[
     "cmd=unpublish_name service=s",
     "mcmd=spawn",
     "cmd=ties connected=1",
+    "cmd=note text={\"call\": \"a=b\"}",
     "cmd=abort exitcode=-7",
     "cmd=abort exitcode=7 message=x is 3, exitcode=4",
     "cmd=finalize",

@@ -237,4 +237,21 @@ mod tests {
         assert_eq!(lines.len(), MOST_LINES + 1);
         assert!(lines[MOST_LINES].starts_with("and 84 more"));
     }
+
+    #[test]
+    fn fuzz_notes() {
+        let sample = r#"{"world":0,"balance":-1,"receivers":[[0,"1"]],"waits":[{"call":"MPI_Barrier",
+            "needs":[{"kind":"collective","peers":[[0,"1"],[7,"0-3"]],"is_any":false,"tag":5,
+            "communicator":{"id":1,"name":"c","members":[[0,"0-2"]]}}]}]}"#;
+        let fuzzer = fuzz::Fuzzer::new([sample]).words(["receive", "true", "null", "\\n"]);
+        // A note may name the most ranks, which take 12 bytes each in several vectors.
+        fuzzer.slowness(3).allow_mib(1024).text(|text| {
+            serde_json::from_str::<crate::node::note::Note>(text).ok()?;
+            let picture = Picture::new(vec![(0, samples([0, 1].map(|rank| (rank, text.into()))))]);
+            picture.is_hopeless(0);
+            let lines = summary(&picture).into_iter().chain(chain(&picture));
+            lines.for_each(|line| assert!(!line.contains('\n'), "{line:?}"));
+            Some(())
+        });
+    }
 }
