@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use muster_shm::window::Seats;
 
 use super::card::{Card, Wish};
-use super::node::{Node, allgather};
+use super::node::{Node, allgather, cause_on};
 use super::{Flavour, Hints, Part, Peer, Settings, Site, State, Window, dynamic, remote, sync};
 use crate::{Attributes, Communicator, ErrorHandler, Exclusive, Info, Result, error, memory};
 
@@ -154,11 +154,12 @@ impl Window {
         let opened = remote::open(self.0.comm.channel(), &self.0.site);
         let opened = opened.and_then(|()| self.set_info(&Info::new()));
         let outcomes = allgather(parent, [opened.is_ok().into()])?;
+        let Some(rank) = outcomes.iter().position(|&[is_open]| is_open == 0) else {
+            return Ok(());
+        };
+        let cause = cause_on(parent, rank, opened.as_ref().err())?;
         opened?;
-        match outcomes.iter().position(|&[is_open]| is_open == 0) {
-            Some(rank) => Err(error!(Other, "the call failed on rank {rank}")),
-            None => Ok(()),
-        }
+        Err(error!(Other, "the call failed on rank {rank}: {cause}"))
     }
 }
 

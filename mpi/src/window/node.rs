@@ -1,5 +1,6 @@
 //! Gives the ranks of each node one segment, while a window is made.
 
+use std::fmt::Display;
 use std::io;
 
 use muster_shm::window::Plan;
@@ -94,6 +95,23 @@ pub(super) fn allgather<const N: usize>(
     Ok(all.into_iter().map(words).collect())
 }
 
+/// Why `rank` has failed, in its own words: any rank's error may be the one that the user sees.
+/// All ranks of `comm` call this, each with its own failure if it has one.
+#[cold]
+pub(super) fn cause_on(
+    comm: &Communicator,
+    rank: usize,
+    own: Option<&impl Display>,
+) -> Result<String> {
+    let (text, mut words) = (own.map_or(String::new(), ToString::to_string), [[0; 8]; 32]);
+    let room = words.as_flattened_mut();
+    let length = text.floor_char_boundary(room.len());
+    room[..length].copy_from_slice(&text.as_bytes()[..length]);
+    let theirs = allgather(comm, words.map(u64::from_le_bytes))?[rank].map(u64::to_le_bytes);
+    let text = String::from_utf8_lossy(theirs.as_flattened());
+    Ok(text.trim_end_matches('\0').into())
+}
+
 /// The segment of `len` bytes that the first of `members`, this node's ranks, makes. All ranks of
 /// `comm` call this. The inner result is an error on all of them if any has got no segment.
 fn share(
@@ -138,10 +156,13 @@ fn share(
         }
         outcomes = allgather(comm, [segment.is_ok().into(), 0])?;
     }
-    let lacking = outcomes.iter().position(|&[has_one, _]| has_one == 0);
-    Ok(segment.and_then(|mut segment| {
+    if let Some(rank) = outcomes.iter().position(|&[has_one, _]| has_one == 0) {
+        let cause = cause_on(comm, rank, segment.as_ref().err())?;
+        let failure = format!("rank {rank} could not map the memory: {cause}");
+        return Ok(Err(io::Error::other(failure)));
+    }
+    Ok(segment.map(|mut segment| {
         segment.close_descriptor();
-        let cause = |rank| error!(Other, "rank {rank} could not map the memory");
-        lacking.map_or(Ok(segment), |rank| Err(io::Error::other(cause(rank))))
+        segment
     }))
 }
