@@ -18,8 +18,6 @@ use crate::{RecvBuffer, Result, SendBuffer};
 
 /// Data is sliced if each rank's slice has at least this length.
 pub(super) const SHORTEST_SLICE: usize = 4 << 10;
-/// Up to this length, three or four ranks save a step by sending their operands to all.
-const LONGEST_SHARED: usize = 1 << 10;
 /// A rank takes in about this much of the others' slices before it reduces them, in the L2 cache.
 pub(super) const PASS_LEN: usize = 512 << 10;
 
@@ -168,7 +166,7 @@ async fn allreduce_whole(
     send: &SendBuffer<'_>,
     reducer: &mut Reducer,
 ) -> Result<Vec<u8>> {
-    if (3..=4).contains(&link.size) && (1..=LONGEST_SHARED).contains(&send.len()) {
+    if (3..=4).contains(&link.size) && send.len() / link.size < SHORTEST_SLICE {
         return allreduce_in_one_step(link, send, reducer).await;
     }
     if !link.size.is_power_of_two() {
@@ -191,7 +189,7 @@ async fn allreduce_whole(
     Ok(mine)
 }
 
-/// Each of a few ranks gets all operands, and goes through the tree by itself.
+/// Three or four ranks save a step if each gets all operands, and goes through the tree by itself.
 async fn allreduce_in_one_step(
     link: &Link<'_, impl Wire>,
     send: &SendBuffer<'_>,
@@ -200,9 +198,15 @@ async fn allreduce_in_one_step(
     let len = send.len();
     let mut all = zeroed(link.size * len)?;
     send.pack(0, &mut all[link.rank * len..][..len]);
-    let parts = Parts::split(RecvBuffer::from_bytes(&mut all), link.size);
-    (link.exchange(Some(&Parts::repeated(send.clone())), Some(&parts))).await;
-    drop(parts);
+    // Even empty operands are sent, so that ranks whose counts differ get an error and do not hang.
+    let tell = |distance| link.start_send(send.clone(), link.after(distance));
+    let sends: Vec<_> = (1..link.size).map(tell).collect();
+    for peer in (1..link.size).map(|distance| link.before(distance)) {
+        link.recv_bytes(&mut all[peer * len..][..len], peer).await;
+    }
+    for transfer in sends {
+        link.note(transfer.await);
+    }
     // A block's result is left in the place of its last rank.
     for width in doublings(link.size) {
         for middle in (width..link.size).step_by(2 * width) {

@@ -24,7 +24,7 @@ pub(super) const STAGES: usize = NOTES;
 /// The longest post.
 pub(super) const STAGE_LEN: usize = if cfg!(loom) { 256 } else { 128 << 10 };
 /// The longest post that lies beside those of the other seats, so that reading all takes few pages.
-pub(super) const BRIEF_LEN: usize = if cfg!(loom) { 128 } else { 512 };
+pub(super) const BRIEF_LEN: usize = if cfg!(loom) { 120 } else { 512 };
 /// The buffers that two ranks hand back and forth.
 pub(super) const SHUTTLES: usize = if cfg!(loom) { 2 } else { 8 };
 /// The most seats that meet at one node of the tree, or that every rank reads. A power of two, so

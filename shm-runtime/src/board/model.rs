@@ -3,7 +3,7 @@
 //! ranks reach every path.
 
 use super::fixture::{InPlace, Sleepy, pattern, reduced};
-use super::layout::{NOTE_LEN, Table};
+use super::layout::{BRIEF_LEN, NOTE_LEN, Table};
 use super::*;
 
 fn check(ranks: usize, preemptions: usize, body: fn(&mut Board, usize)) {
@@ -26,12 +26,16 @@ fn check(ranks: usize, preemptions: usize, body: fn(&mut Board, usize)) {
     });
 }
 
-fn allreduce(board: &mut Board, rank: usize, turn: usize, len: usize) {
-    let mut data = InPlace {
+fn operand(rank: usize, turn: usize, len: usize) -> InPlace {
+    InPlace {
         bytes: pattern(turn + rank, len),
         element_len: 1,
         is_packed: rank == 0,
-    };
+    }
+}
+
+fn allreduce(board: &mut Board, rank: usize, turn: usize, len: usize) {
+    let mut data = operand(rank, turn, len);
     board.allreduce(len, &mut data).unwrap();
     assert_eq!(data.bytes, reduced(turn..turn + board.shape.ranks, len));
 }
@@ -43,24 +47,45 @@ fn loom_two_ranks_reuse_their_notes_without_a_barrier() {
     });
 }
 
+fn broadcast(board: &mut Board, rank: usize, roots: &[usize], len: usize) {
+    for (turn, &root) in roots.iter().enumerate() {
+        let sent = pattern(turn, len);
+        if rank == root {
+            board.broadcast(len, |_, post| post.copy_from_slice(&sent));
+        } else {
+            let check = |_, got: &[u8]| assert_eq!(got, sent);
+            board.receive_broadcast(root, len, check).unwrap();
+        }
+    }
+}
+
 #[test]
 fn loom_a_root_waits_for_its_slowest_reader() {
     check(2, 2, |board, rank| {
-        for turn in 0..3 {
-            let sent = pattern(turn, NOTE_LEN + 1);
-            if rank == 0 {
-                board.broadcast(sent.len(), |_, post| post.copy_from_slice(&sent));
-            } else {
-                let check = |_, got: &[u8]| assert_eq!(got, sent);
-                board.receive_broadcast(0, sent.len(), check).unwrap();
-            }
-        }
+        broadcast(board, rank, &[0; 3], NOTE_LEN + 1)
+    });
+    // The first post takes the root's one shuttle.
+    check(2, 2, |board, rank| {
+        broadcast(board, rank, &[0; 4], BRIEF_LEN + 1)
+    });
+}
+
+#[test]
+fn loom_a_shuttle_is_written_by_the_rank_that_read_it_last() {
+    check(2, 2, |board, rank| {
+        broadcast(board, rank, &[0, 1, 0], BRIEF_LEN + 1)
     });
 }
 
 #[test]
 fn loom_slices_are_posted_while_the_operands_are_read() {
-    check(2, 2, |board, rank| allreduce(board, rank, 0, 100));
+    check(2, 2, |board, rank| {
+        let mut data = operand(rank, 0, BRIEF_LEN + 1);
+        board
+            .reduce_in_slices(BRIEF_LEN + 1, true, &mut data)
+            .unwrap();
+        assert_eq!(data.bytes, reduced(0..2, BRIEF_LEN + 1));
+    });
 }
 
 #[test]

@@ -170,7 +170,7 @@ impl Board {
     }
 
     #[inline(never)]
-    fn reduce_in_slices(
+    pub(super) fn reduce_in_slices(
         &mut self,
         len: usize,
         wanted: bool,

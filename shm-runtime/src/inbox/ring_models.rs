@@ -60,6 +60,12 @@ impl<const SLOTS: usize> Model<SLOTS> {
 
     fn send(&self, me: u64, value: u32) {
         let reservation = loop {
+            if self.payload_bytes == 0
+                && let Some(slot) = self.ring.reserve_at_once()
+            {
+                let (start, must_ring) = (Position { slot, byte: 0 }, false);
+                break Reservation { start, must_ring };
+            }
             if let Some(reservation) = self.ring.reserve(1, self.payload_bytes) {
                 break reservation;
             }
