@@ -16,8 +16,9 @@ use crate::cli::Request;
 use crate::front::{self, Caller};
 use crate::plan::Plan;
 use crate::refusal::Refusal;
-use crate::remote::AGENT_FLAG;
+use crate::remote_shell::AGENT_FLAG;
 use crate::roster;
+use crate::speaker;
 use crate::sys::process::{self, Status};
 use crate::sys::{descriptors, signals};
 
@@ -27,7 +28,7 @@ pub(crate) fn run(number: &OsStr) -> io::Result<u8> {
     let socket = descriptors::keep_only(number.ok_or(io::ErrorKind::InvalidInput)?)?;
     let socket = UnixStream::from(socket);
     signals::start_afresh()?;
-    front::speak_as("muster");
+    speaker::speak_as("muster");
     let pid = Pid::from_raw(getsockopt(&socket, PeerCredentials)?.pid());
     let petition = Petition::read(&socket)?;
     let ruling = match petition {

@@ -5,17 +5,18 @@
 use std::cell::{Cell, OnceCell};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use muster_mapping::{Binding, CpuSet, Host, MAX_RANKS};
 use muster_pmi_server::Layout;
 use muster_pmi_wire::{NodeMap, PARENT_PORT_KEY};
+use muster_settings::{Settings, USE_MPI};
 use serde::{Deserialize, Serialize};
 
 use crate::load::Tenant;
-use crate::remote::RemoteShell;
-use crate::use_mpi::UseMpi;
+use crate::remote_shell::RemoteShell;
 
 /// The agent that is `mpiexec` itself.
 pub(crate) const ROOT: u32 = 0;
@@ -167,5 +168,37 @@ impl JobPlan {
 
     pub fn simulates_nodes(&self) -> bool {
         (self.reach.as_ref()).is_some_and(|reach| reach.shell.simulates_nodes())
+    }
+}
+
+/// What `--use-mpi` asks for.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum UseMpi {
+    Auto,
+    Own,
+    Muster,
+    /// The absolute path of its `mpicc`.
+    Other(OsString),
+}
+
+impl UseMpi {
+    /// A program that has started its own launcher is on Muster already, whatever is set.
+    pub fn of(settings: &Settings, is_launcherless: bool) -> Self {
+        match settings.text(&USE_MPI).unwrap_or_default() {
+            "own" => Self::Own,
+            "muster" => Self::Muster,
+            mpicc if mpicc != "auto" && !is_launcherless => {
+                Self::Other(path::absolute(mpicc).map_or(mpicc.into(), Into::into))
+            }
+            _ => Self::Auto,
+        }
+    }
+
+    /// For a job that `parent` spawns, and must be able to talk to.
+    pub fn after(parent: &JobPlan) -> Self {
+        match parent.has_adapted.get() {
+            true => Self::Muster,
+            false => parent.use_mpi.clone(),
+        }
     }
 }

@@ -18,30 +18,43 @@
 //! `unsafe` are in `sys`.
 
 mod adoption;
+mod beomap;
 mod cli;
+mod destinations;
 mod front;
+mod inherited;
 mod job;
 mod job_map;
 mod load;
 mod node;
+mod outline;
 mod plan;
+mod reach;
 mod refusal;
 mod remote;
+mod remote_shell;
 #[doc(hidden)]
 pub mod roster;
+mod rules;
 mod scheduler;
+mod speaker;
 mod sys;
 mod use_mpi;
+mod wish;
 
 #[doc(hidden)]
-pub use cli::{Outline, outline};
+pub use beomap::{Beomap, beomap};
 pub use cli::{Shell, completions, man_page};
 #[doc(hidden)]
-pub use job_map::{Beomap, Need, Reservation, Unmet, Wish, beomap};
+pub use job_map::Need;
+#[doc(hidden)]
+pub use outline::{Outline, outline};
 #[doc(hidden)]
 pub use sys::Lifeline;
 #[doc(hidden)]
 pub use use_mpi::{ADAPTER_RECORD, C_ONLY, GUIDE_PATH, SUPPLY_FLAG};
+#[doc(hidden)]
+pub use wish::{Reservation, Unmet, Wish};
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
@@ -85,8 +98,8 @@ pub fn stand_in_if_asked() -> Option<ExitCode> {
 #[doc(hidden)]
 pub fn is_helper_flag(word: &OsStr) -> bool {
     word == ADOPTION_FLAG
-        || word == remote::AGENT_FLAG
-        || word == remote::LIBSSH2_FLAG
+        || word == remote_shell::AGENT_FLAG
+        || word == remote_shell::LIBSSH2_FLAG
         || word == call_back::FLAG
         || word == muster_pmix_host::FLAG
 }
@@ -94,15 +107,15 @@ pub fn is_helper_flag(word: &OsStr) -> bool {
 /// A helper's standard error goes to the process that started it, which tells the user.
 fn help(arguments: &[OsString]) -> ExitCode {
     let outcome = match arguments {
-        [flag] if flag == remote::AGENT_FLAG => remote::agent::run().map(|()| 0),
-        [flag, relay] if flag == remote::AGENT_FLAG => {
+        [flag] if flag == remote_shell::AGENT_FLAG => remote::agent::run().map(|()| 0),
+        [flag, relay] if flag == remote_shell::AGENT_FLAG => {
             call_back::serve(relay, remote::agent::run).map(|()| 0)
         }
         [flag, socket] if flag == ADOPTION_FLAG => adoption::run(socket),
         [flag, command @ ..] if flag == call_back::FLAG => call_back::relay(command),
         [flag, rest @ ..] if flag == muster_pmix_host::FLAG => Ok(muster_pmix_host::run(rest)),
         #[cfg(feature = "libssh2")]
-        [flag, rest @ ..] if flag == remote::LIBSSH2_FLAG => remote::libssh2::run(rest),
+        [flag, rest @ ..] if flag == remote_shell::LIBSSH2_FLAG => remote::libssh2::run(rest),
         _ => Err(io::Error::other(
             "this mpiexec was built without that helper",
         )),

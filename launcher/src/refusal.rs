@@ -51,7 +51,7 @@ impl Refusal {
     /// Prints the message, and returns the status.
     pub fn tell(self) -> u8 {
         // Nobody is left to tell if this fails.
-        let _ = io::stderr().write_all(crate::front::message(&self.message).as_bytes());
+        let _ = io::stderr().write_all(crate::speaker::message(&self.message).as_bytes());
         self.status
     }
 

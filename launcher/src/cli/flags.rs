@@ -9,7 +9,7 @@ use muster_settings as settings;
 
 use super::values::{self, Outcome, count, put, text};
 use super::{Query, Request};
-use crate::front::Pattern;
+use crate::destinations::Pattern;
 use Effect::{Pair, Switch, Value};
 
 pub(super) struct Flag {

@@ -7,7 +7,6 @@ mod flags;
 #[cfg(test)]
 mod fuzz_tests;
 mod manual;
-mod outline;
 mod parse;
 mod request;
 mod values;
@@ -15,6 +14,5 @@ mod values;
 pub use completions::{Shell, completions};
 pub(crate) use manual::help;
 pub use manual::man_page;
-pub use outline::{Outline, outline};
-pub(crate) use request::{Block, Environment, Query, Request, Universe};
+pub(crate) use request::{Block, Environment, Purpose, Query, Request, Universe};
 pub(crate) use values::{add_soft_sizes, split_words};

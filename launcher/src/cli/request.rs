@@ -8,8 +8,7 @@ use muster_mapping::{CpuSet, Hosts, MapBy, Spread};
 use muster_pmi_server::RankSet;
 use muster_settings::Setting;
 
-use crate::front::Destinations;
-use crate::job_map::Purpose;
+use crate::destinations::Destinations;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Query {
@@ -102,4 +101,15 @@ impl Request {
             ..Self::default()
         }
     }
+}
+
+/// Why a map is being made.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    #[default]
+    Start,
+    /// For the following, `NO_OVER` goes without saying.
+    Reserve,
+    /// Whether it could be reserved if every node were up and idle.
+    Imagine,
 }

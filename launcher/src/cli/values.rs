@@ -11,7 +11,7 @@ use muster_settings::{FAN_OUT, INTERFACE, LAUNCHER_EXEC};
 
 use super::Block;
 use super::{Environment, Request, Universe, config_file};
-use crate::front::{Files, Pattern};
+use crate::destinations::{Files, Pattern};
 
 pub(super) type Outcome = Result<(), String>;
 

@@ -20,16 +20,12 @@ mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
 pub(crate) use caller::Caller;
-pub(crate) use output::{Destinations, Files, Pattern};
-pub(crate) use stuck::OnDeadlock;
-pub(crate) use verdict::Rules;
 
 use crate::job::{JobPlan, ROOT};
 use crate::node::{Channel, Consumer, Event, Order, Started, Stream};
@@ -51,24 +47,6 @@ use verdict::{Deed, Verdict};
 
 /// How long a job that was told to end waits for a reader that takes nothing.
 const LAST_CALL: Duration = Duration::from_secs(1);
-
-static SPEAKER: OnceLock<&str> = OnceLock::new();
-
-/// Signs messages with another name than `mpiexec`, for a user who never typed that.
-pub(crate) fn speak_as(name: &'static str) {
-    SPEAKER.get_or_init(|| name);
-}
-
-/// A line of the launcher's own.
-pub(crate) fn message(text: &str) -> String {
-    // A name from the user must not break the line or drive the terminal.
-    let escaped = text.chars().map(|c| match c.is_control() {
-        true => c.escape_default().to_string(),
-        false => c.to_string(),
-    });
-    let speaker = SPEAKER.get().unwrap_or(&"mpiexec");
-    format!("{speaker}: {}\n", escaped.collect::<String>())
-}
 
 /// Runs a job to its end and returns its exit status.
 pub(crate) fn run(plan: &Plan, caller: Option<Caller<'_>>) -> Result<u8, Refusal> {

@@ -17,10 +17,10 @@ use nix::unistd::Pid;
 
 use super::Front;
 use crate::job::{JobPlan, ROOT};
-use crate::node::{Order, c_string};
+use crate::node::Order;
 use crate::sys::descriptors::{FileLimit, pipe, set_nonblocking};
 use crate::sys::stand_in::{self, Report};
-use crate::sys::{Command, Interest, Poller, SpawnError, Spawner, Token, process};
+use crate::sys::{Command, Interest, Poller, SpawnError, Spawner, Token, c_string, process};
 
 /// Dropping it ends them all.
 pub(super) struct StandIns<'a> {

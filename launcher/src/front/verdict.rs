@@ -13,23 +13,13 @@ use muster_pmi_server::Stage;
 use muster_settings::text::diagnosis;
 use nix::sys::signal::Signal;
 
-use super::OnDeadlock;
 use crate::node::{Event, Order};
 use crate::refusal::status;
+use crate::rules::Rules;
 use crate::sys::signals;
 
 /// Programs often have every rank give up, and only rank 0 say why. It gets this long to do so.
 const LAST_WORDS: Duration = Duration::from_millis(50);
-
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Rules {
-    pub time_limit: Option<Duration>,
-    pub grace_period: Duration,
-    pub on_deadlock: OnDeadlock,
-    /// A rank's end never kills the others.
-    pub keeps_going: bool,
-    pub lists_statuses: bool,
-}
 
 /// What the event loop must do.
 #[derive(Debug, PartialEq, Eq)]

@@ -11,12 +11,12 @@ use muster_mapping::MAX_RANKS;
 use muster_mapping::beowulf::{MASTER, Mapper, Nodes, Reading, State, Unfit};
 use muster_settings::{self as settings, Settings};
 
-use super::{Need, Purpose};
-use crate::cli::Request;
+use crate::cli::{Purpose, Request};
 use crate::load::{self, Answer, Brief, Gauge, Kind, Posted, Question, Space, Tenant};
-use crate::plan;
+use crate::reach::reach;
 use crate::refusal::{Refusal, status};
-use crate::remote::{Canvass, Method, Probes};
+use crate::remote::{Canvass, Probes};
+use crate::remote_shell::Method;
 use crate::sys::Poller;
 
 /// Load from outside Muster refuses a job only if it lasts through so many more measurements.
@@ -76,8 +76,7 @@ impl Site<'_> {
         let (nodes, is_imagined) = (mapper.nodes(), self.request.purpose == Purpose::Imagine);
         asked.retain(|&node| !is_imagined || nodes.slots(node).is_none());
         let others = || asked.iter().copied().filter(|&node| node != MASTER);
-        let reach =
-            (others().next()).map(|_| plan::reach(self.request, self.settings, self.method));
+        let reach = (others().next()).map(|_| reach(self.request, self.settings, self.method));
         let reach = reach.transpose()?;
         let limit = self.settings.duration(&settings::SURVEY_TIMEOUT);
         // Thirty years are for ever.
@@ -278,4 +277,11 @@ impl Survey<'_> {
         let at_rest = |node| State::Up(Reading::at_rest(known(node).unwrap_or(largest)));
         Ok(mapper.map(&all.map(at_rest).collect::<Vec<_>>()))
     }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Need {
+    pub cpus: u32,
+    /// The names of all nodes that it could use.
+    pub nodes: Vec<String>,
 }

@@ -6,8 +6,7 @@ use muster_mapping::Spread;
 use muster_mapping::beowulf::{Choice, Choices, Given};
 use muster_settings::{OVERRULED_VARIABLE, RESERVATION_VARIABLE};
 
-use super::Purpose;
-use crate::cli::{Block, Request};
+use crate::cli::{Block, Purpose, Request};
 use crate::job::Variables;
 use crate::load::Tenant;
 use crate::refusal::Refusal;
@@ -25,7 +24,7 @@ fn fingerprint(choice: Choice, value: &str) -> String {
 }
 
 /// Its value, unless that is left over from a surrounding job whose flags overruled it.
-pub(super) fn variable(choice: Choice) -> Option<String> {
+pub(crate) fn variable(choice: Choice) -> Option<String> {
     let value = value(choice)?;
     let overruled = env::var(OVERRULED_VARIABLE).unwrap_or_default();
     let mut words = overruled.split_whitespace();

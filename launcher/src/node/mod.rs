@@ -32,10 +32,9 @@ use nix::unistd::Pid;
 pub(crate) use event::{Answer, Event, Order, Started};
 use note::Note;
 pub(crate) use pipes::{Channel, Consumer, Pipes, Stream, chunk_bytes};
-pub(crate) use program::{c_string, search};
+pub(crate) use program::search;
 pub(crate) use sample::{Purpose, Sample, Samples};
 pub(crate) use share::topology;
-pub(crate) use variables::is_from_another_job;
 
 use crate::job::{JobPlan, ROOT};
 use crate::refusal::Refusal;

@@ -13,6 +13,7 @@ use muster_pmix_host::{
 use super::Event;
 use super::pmi::Pmi;
 use super::share::Share;
+use crate::inherited::STOP_OPEN_MPI;
 use crate::job::JobPlan;
 use crate::refusal::Refusal;
 use crate::sys::{Interest, Poller, Token, cpus};
@@ -23,9 +24,6 @@ const NO_DETECTIVES: (&str, &str) = ("OMPI_MCA_schizo", "^orte,slurm,flux,jsm,al
 /// MPICH 5 will not choose between PMI and PMIx. Its other spellings of this override it.
 const KEEP_TO_PMI: (&str, &str) = ("MPICH_PMI_VERSION", "1");
 
-/// Open MPI that reaches no server runs each rank as a job. A part that it lacks makes it stop, and
-/// print the name. It looks for this part before the server, and users have no cause to choose it.
-pub(super) const STOP_OPEN_MPI: &str = "OMPI_MCA_timer";
 const NO_LOOPBACK: &str = "mpiexec_needs_the_loopback_interface";
 const UNEXPECTED: &str = "mpiexec_needs_--use-mpi=own_for_this_job";
 

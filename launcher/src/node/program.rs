@@ -12,6 +12,7 @@ use nix::unistd::{AccessFlags, access};
 
 use crate::job::{ProgramPlan, Variables};
 use crate::refusal::{Refusal, status};
+use crate::sys::c_string;
 use crate::use_mpi::Start;
 
 /// What `execvp` searches when there is no `PATH`.
@@ -99,12 +100,6 @@ pub(crate) fn search(name: &OsStr) -> Option<PathBuf> {
     let path = inherited_path();
     let mut candidates = env::split_paths(&path).map(|place| place.join(name));
     candidates.find(|file| file.is_file() && access(file, AccessFlags::X_OK).is_ok())
-}
-
-pub(crate) fn c_string(parts: &[&OsStr]) -> CString {
-    let mut bytes = Vec::with_capacity(parts.iter().map(|part| part.len()).sum::<usize>() + 1);
-    parts.iter().for_each(|part| bytes.extend(part.as_bytes()));
-    CString::new(bytes).expect("arguments, variables and checked text files hold no NUL")
 }
 
 fn check_directory(directory: &Path) -> Result<PathBuf, Refusal> {

@@ -13,8 +13,9 @@ use std::os::unix::fs::FileExt;
 use muster_abi_profile::{LIBRARY, Measurements, Place, VARIABLE};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 
-use super::program::{Program, c_string};
+use super::program::Program;
 use crate::job::Variables;
+use crate::sys::c_string;
 use crate::sys::clock::monotonic_nanoseconds;
 
 const STATIC_TLS: &str = "glibc.rtld.optional_static_tls=";

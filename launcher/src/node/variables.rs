@@ -7,36 +7,8 @@ use std::os::fd::RawFd;
 use muster_pmi_wire::adoption;
 
 use super::pmi::Contact;
-use super::pmix::{Pmix, STOP_OPEN_MPI};
+use super::pmix::Pmix;
 use super::share::Share;
-
-/// Whether an inherited variable describes a job in which the launcher itself is a rank. Left in
-/// place, it would make the new ranks join that job, or see two launchers.
-pub(crate) fn is_from_another_job(name: &[u8]) -> bool {
-    const NAMES: &[&str] = &[
-        "PMI_FD",
-        "PMI_HOSTNAME",
-        "PMI_ID",
-        "PMI_JOBID",
-        "PMI_PORT",
-        adoption::MARK,
-        "PMI_RANK",
-        "PMI_REPORT",
-        "PMI_SIMULATED_RANKS",
-        "PMI_SIZE",
-        "PMI_SPAWNED",
-        "MPI_LOCALRANKID",
-        "MPI_LOCALNRANKS",
-        "PRTE_LAUNCHED",
-        STOP_OPEN_MPI,
-        muster_settings::PROFILE_VARIABLE,
-        muster_settings::LOADER_VARIABLE,
-    ];
-    NAMES.iter().any(|known| known.as_bytes() == name)
-        || crate::scheduler::describes_one_task(name)
-        || name.starts_with(b"OMPI_COMM_WORLD_")
-        || muster_pmix_host::is_of_one_job(name)
-}
 
 pub(super) fn of_rank(
     share: &Share<'_>,

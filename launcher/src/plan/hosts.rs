@@ -4,10 +4,9 @@
 use muster_mapping::{Host, Hosts, Namesakes};
 use muster_settings::{self as settings, Settings, Source, text};
 
-use super::remote;
 use crate::cli::{Block, Request};
 use crate::refusal::Refusal;
-use crate::remote::Method;
+use crate::remote_shell::Method;
 use crate::scheduler::Allocation;
 
 /// The lists, from that of the first program on; [`list_numbers`] tells which program has which.
@@ -18,7 +17,7 @@ pub(crate) fn of_programs(
     settings: &Settings,
     own_name: &str,
 ) -> Result<(Vec<Option<Hosts>>, Method), Refusal> {
-    let mut method = remote::chosen_method(settings);
+    let mut method = crate::reach::chosen_method(settings);
     if request.is_lone {
         return Ok((vec![None], method.unwrap_or(Method::Ssh)));
     }

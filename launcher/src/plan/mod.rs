@@ -3,7 +3,6 @@
 mod beowulf;
 mod hosts;
 mod placement;
-mod remote;
 mod spawn;
 mod variables;
 
@@ -15,16 +14,17 @@ use std::time::SystemTime;
 use muster_settings::{self as settings, Settings, Source};
 
 use crate::cli::{Block, Request};
-use crate::front::{Destinations, OnDeadlock, Rules};
-use crate::job::{JobPlan, ProgramPlan};
+use crate::destinations::Destinations;
+use crate::job::{JobPlan, ProgramPlan, UseMpi};
 use crate::job_map::Claims;
+use crate::reach;
 use crate::refusal::Refusal;
-use crate::remote::{Method, check_job_bytes};
+use crate::remote::check_job_bytes;
+use crate::remote_shell::Method;
+use crate::rules::{OnDeadlock, Rules};
 use crate::sys::mpir;
-use crate::use_mpi::UseMpi;
 pub(crate) use hosts::of_programs as hosts_of_programs;
 use placement::Layout;
-pub(crate) use remote::reach;
 pub(crate) use spawn::Birth;
 
 pub(crate) struct Plan {
@@ -49,7 +49,7 @@ impl Plan {
         let method = layout.method;
         let notices = notices(&request, &settings, &layout);
         let has_agents = layout.hosts.len() > 1 || layout.own_node.is_none();
-        let reach = has_agents.then(|| remote::reach(&request, &settings, method));
+        let reach = has_agents.then(|| reach::reach(&request, &settings, method));
         let simulates_nodes = has_agents && method == Method::Fork;
         let program = |block: &Block| ProgramPlan {
             command: block.command.clone(),

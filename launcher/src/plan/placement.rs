@@ -15,7 +15,7 @@ use crate::job_map::{self, Claims, Inheritance, Site};
 use crate::load::Tenant;
 use crate::node::topology;
 use crate::refusal::Refusal;
-use crate::remote::Method;
+use crate::remote_shell::Method;
 
 pub(super) struct Layout {
     /// One for each node that has ranks.

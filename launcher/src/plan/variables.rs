@@ -10,9 +10,9 @@ use muster_settings::{
 };
 
 use crate::cli::{Block, Request};
+use crate::inherited::is_from_another_job;
 use crate::job::{ProgramPlan, Variables};
 use crate::job_map::Inheritance;
-use crate::node::is_from_another_job;
 use crate::refusal::Refusal;
 
 /// The library reads these from its environment only.

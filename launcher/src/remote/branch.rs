@@ -14,16 +14,18 @@ use muster_settings::text::reason;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
-use super::RemoteShell;
 use super::link::Link;
 use super::protocol::Decoder;
 use super::pulse::BEATS_PER_TIMEOUT;
 use super::tunnel::Mouth;
-use crate::node::{c_string, search};
+use crate::node::search;
 use crate::refusal::status;
+use crate::remote_shell::RemoteShell;
 use crate::scheduler;
 use crate::sys::descriptors::{pipe, set_nonblocking};
-use crate::sys::{Command, Interest, Poller, SpawnError, Spawner, Token, own_path, signals};
+use crate::sys::{
+    Command, Interest, Poller, SpawnError, Spawner, Token, c_string, own_path, signals,
+};
 
 /// A login may take this many times the timeout.
 const LOGIN_TIMEOUTS: u32 = 3;

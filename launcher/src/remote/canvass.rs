@@ -12,10 +12,10 @@ use muster_mapping::Host;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::unistd::Pid;
 
-use super::RemoteShell;
 use super::branch::Branch;
 use super::protocol::{self, Fault, Message};
 use crate::load::{Answer, Brief, Question};
+use crate::remote_shell::RemoteShell;
 use crate::sys::descriptors::FileLimit;
 use crate::sys::{Poller, Spawner, Token, children};
 

@@ -1,6 +1,6 @@
 //! The other nodes of a job.
 //!
-//! Each has an *agent*: this same program, started through a remote `shell`. Agents form a tree
+//! Each has an *agent*: this same program, started through a `remote_shell`. Agents form a tree
 //! under `mpiexec`, and speak the `protocol` over each shell's own standard input and output, so
 //! nothing listens and nothing connects back. `mpiexec` and every agent are a [`Station`]: one
 //! node's ranks, and a `branch` to each child. Orders go down the tree; events and output go up.
@@ -21,7 +21,6 @@ mod link;
 mod probe;
 mod protocol;
 mod pulse;
-mod shell;
 mod station;
 mod tunnel;
 
@@ -29,5 +28,4 @@ pub(crate) use canvass::{Canvass, Probes};
 pub(crate) use credit::Creditor;
 pub(crate) use input::Feeder;
 pub(crate) use protocol::{Frame, Message, check_job_bytes, encode_job};
-pub(crate) use shell::{AGENT_FLAG, LIBSSH2_FLAG, Method, RemoteShell};
 pub(crate) use station::Station;

@@ -11,11 +11,12 @@ use std::os::fd::AsFd;
 
 use serde::{Deserialize, Serialize};
 
-use super::AGENT_FLAG;
 use super::branch::{WARNINGS, own_environment};
-use crate::node::c_string;
+use crate::remote_shell::AGENT_FLAG;
 use crate::sys::descriptors::{FileLimit, pipe, set_nonblocking};
-use crate::sys::{Command, Interest, Outlet, Poller, SpawnError, Spawner, Token, own_path};
+use crate::sys::{
+    Command, Interest, Outlet, Poller, SpawnError, Spawner, Token, c_string, own_path,
+};
 
 /// The most that is read in one turn of the loop.
 const READ_BYTES: u64 = 256 << 10;

@@ -1,5 +1,6 @@
 //! Linux, behind safe types. All of the launcher's `unsafe` is here.
 
+mod c_string;
 pub(crate) mod children;
 pub(crate) mod clock;
 pub(crate) mod cpus;
@@ -15,6 +16,7 @@ pub(crate) mod signals;
 mod spawn;
 pub(crate) mod stand_in;
 
+pub(crate) use c_string::c_string;
 pub use lifeline::Lifeline;
 pub(crate) use lifeline::continue_on_hangup;
 pub(crate) use outlet::Outlet;

@@ -15,13 +15,11 @@ mod supplier;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ffi::{OsStr, OsString};
-use std::path::{self, Path};
+use std::path::Path;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
-use muster_settings::{Settings, USE_MPI};
 use nix::unistd::Pid;
-use serde::{Deserialize, Serialize};
 
 pub(crate) use agreement::{Agreement, Finding, Ruling};
 pub use guide::GUIDE_PATH;
@@ -29,7 +27,7 @@ pub(crate) use loader::Start;
 pub(crate) use names::complained_of;
 pub use supplier::{C_ONLY, SUPPLY_FLAG};
 
-use crate::job::{JobPlan, Variables};
+use crate::job::{JobPlan, UseMpi, Variables};
 use crate::refusal::{Refusal, status};
 use crate::sys::Spawner;
 use agreement::Topic;
@@ -43,37 +41,6 @@ pub const ADAPTER_RECORD: &str = "adapter-target.toml";
 
 /// How long the user waits for an adapter before being told why.
 const PATIENCE: Duration = Duration::from_secs(3);
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum UseMpi {
-    Auto,
-    Own,
-    Muster,
-    /// The absolute path of its `mpicc`.
-    Other(OsString),
-}
-
-impl UseMpi {
-    /// A program that has started its own launcher is on Muster already, whatever is set.
-    pub fn of(settings: &Settings, is_launcherless: bool) -> Self {
-        match settings.text(&USE_MPI).unwrap_or_default() {
-            "own" => Self::Own,
-            "muster" => Self::Muster,
-            mpicc if mpicc != "auto" && !is_launcherless => {
-                Self::Other(path::absolute(mpicc).map_or(mpicc.into(), Into::into))
-            }
-            _ => Self::Auto,
-        }
-    }
-
-    /// For a job that `parent` spawns, and must be able to talk to.
-    pub fn after(parent: &JobPlan) -> Self {
-        match parent.has_adapted.get() {
-            true => Self::Muster,
-            false => parent.use_mpi.clone(),
-        }
-    }
-}
 
 enum Stage {
     /// The programs have another MPI here, which other nodes may lack.

@@ -18,10 +18,10 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 use super::guide::GUIDE_PATH;
+use crate::inherited::is_from_another_job;
 use crate::job::Variables;
-use crate::node::{c_string, is_from_another_job};
 use crate::refusal::{Refusal, status};
-use crate::sys::{Command, Lifeline, SpawnError, Spawner, own_path};
+use crate::sys::{Command, Lifeline, SpawnError, Spawner, c_string, own_path};
 
 /// `muster` takes it, and then either nothing, or an `mpicc` and names of descriptions.
 pub const SUPPLY_FLAG: &str = "--supply-libraries";

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use memchr::memrchr;
 
-use super::label::Label;
+use crate::destinations::Label;
 
 /// An unfinished line that is this old is taken for a prompt.
 const PROMPT_DELAY: Duration = Duration::from_millis(100);

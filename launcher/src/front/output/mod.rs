@@ -4,7 +4,6 @@
 //! lane. Destinations that are the same file, as after `2>&1`, are one sink, or their lines could
 //! cut into each other.
 
-mod label;
 mod merger;
 mod sink;
 
@@ -18,38 +17,13 @@ use std::time::Instant;
 
 use muster_settings::text::reason;
 
-pub(crate) use label::Pattern;
-
+use crate::destinations::{Destinations, Files};
 use crate::job::JobPlan;
 use crate::node::{Channel, Consumer, Stream};
 use crate::refusal::Refusal;
+use crate::speaker;
 use crate::sys::Poller;
-use label::Labels;
 use sink::Sink;
-
-/// The files of one channel.
-#[derive(Debug, Clone)]
-pub(crate) struct Files {
-    pub pattern: Pattern,
-    /// The output also goes to the launcher's own stream.
-    pub is_copy: bool,
-}
-
-/// Where output goes, and how it looks.
-#[derive(Debug, Default)]
-pub(crate) struct Destinations {
-    pub labels: Labels,
-    pub stdout_files: Option<Files>,
-    pub stderr_files: Option<Files>,
-}
-
-impl Destinations {
-    /// How many files it takes.
-    pub fn files(&self, job: &JobPlan) -> u64 {
-        let files = self.stdout_files.iter().chain(&self.stderr_files);
-        files.map(|files| files.pattern.variants(job)).sum()
-    }
-}
 
 #[derive(Clone, Copy)]
 struct Route {
@@ -172,7 +146,7 @@ impl<'a> Output<'a> {
     /// Prints a message of the launcher's own.
     pub fn say(&mut self, text: &str) {
         let merger = &mut self.sinks[self.stderr].merger;
-        merger.interject(Instant::now(), super::message(text).as_bytes());
+        merger.interject(Instant::now(), speaker::message(text).as_bytes());
     }
 
     pub fn handle_ready(&mut self, sink: usize) {

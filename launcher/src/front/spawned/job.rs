@@ -13,12 +13,13 @@ use nix::unistd::Pid;
 
 use crate::front::names::Names;
 use crate::front::output::{Output, Routes};
-use crate::front::verdict::{Deed, Rules, Verdict};
+use crate::front::verdict::{Deed, Verdict};
 use crate::job::{JobPlan, ROOT};
 use crate::node::{Answer, Consumer, Event, Order, Purpose};
 use crate::plan::Plan;
 use crate::refusal::Refusal;
 use crate::remote::{Creditor, Frame, Message, Station, encode_job};
+use crate::rules::Rules;
 use crate::sys::{Interest, Poller, Token};
 
 self_cell::self_cell!(

@@ -14,19 +14,11 @@ use std::time::Instant;
 
 use super::Front;
 use crate::node::{Event, Order, Purpose};
+use crate::rules::OnDeadlock;
 pub(super) use picture::Picture;
 use standstill::Standstill;
 pub(super) use survey::{Agent, Survey};
 pub(super) use words::{activity, summary};
-
-/// The setting `deadlock`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum OnDeadlock {
-    #[default]
-    Report,
-    End,
-    Ignore,
-}
 
 #[derive(Default)]
 pub(super) struct Stuck {

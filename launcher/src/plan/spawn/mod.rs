@@ -12,10 +12,9 @@ use muster_pmi_wire::{ESCAPED_INFO_KEY, Spawn, SpawnCommand, unescape};
 use muster_settings::{INITIAL_ERRHANDLER, INTERFACE, Settings, Source};
 
 use super::{Plan, within_limit};
-use crate::job::{JobPlan, MOST_PROGRAMS, Origin, ProgramPlan};
+use crate::job::{JobPlan, MOST_PROGRAMS, Origin, ProgramPlan, UseMpi};
 use crate::load::Tenant;
 use crate::refusal::Refusal;
-use crate::use_mpi::UseMpi;
 use pool::Pool;
 
 pub(crate) struct Birth {
@@ -152,7 +151,7 @@ impl Command<'_> {
                 _ => return Err(bad_hint("env", "write a NAME=VALUE on each line")),
             }
         }
-        variables.retain(|name, _| !crate::node::is_from_another_job(name.as_bytes()));
+        variables.retain(|name, _| !crate::inherited::is_from_another_job(name.as_bytes()));
         if let Some(handler) = self.text_hint("mpi_initial_errhandler") {
             let source = Source::Variable("mpi_initial_errhandler");
             let checked = Settings::default().set(&INITIAL_ERRHANDLER, handler.clone(), source);

@@ -10,9 +10,9 @@ use super::{Command, bad_hint};
 use crate::cli::{Block, Request, add_soft_sizes};
 use crate::job::{JobPlan, Reach};
 use crate::plan::placement::soft_size;
-use crate::plan::{Plan, beowulf, hosts, own_name, remote};
+use crate::plan::{Plan, beowulf, hosts, own_name};
 use crate::refusal::Refusal;
-use crate::remote::Method;
+use crate::remote_shell::Method;
 
 /// The hosts to choose from, and what has been placed on them.
 pub(super) struct Pool<'a> {
@@ -95,7 +95,7 @@ impl<'a> Pool<'a> {
             settings,
             ..
         } = self.first;
-        let mut reach = remote::reach(request, settings, self.method)?;
+        let mut reach = crate::reach::reach(request, settings, self.method)?;
         // Only `mpiexec` can open the tunnels that spare the logins.
         let with_agents: HashSet<_> = job.hosts.iter().map(|host| &host.name).collect();
         if self

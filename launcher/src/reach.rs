@@ -10,14 +10,14 @@ use muster_settings::{self as settings, Settings};
 use crate::cli::{Request, split_words};
 use crate::job::Reach;
 use crate::refusal::Refusal;
-use crate::remote::{Method, RemoteShell};
+use crate::remote_shell::{Method, RemoteShell};
 use crate::sys::{mpir, own_path};
 
 /// Slurm puts this in every job's `HYDRA_LAUNCHER_EXTRA_ARGS`, for Hydra's own `srun`.
 const SLURMS_WORD_FOR_HYDRA: &str = "--external-launcher";
 
 /// The method that the user asked for. A remote shell program alone means one like `ssh`.
-pub(super) fn chosen_method(settings: &Settings) -> Option<Method> {
+pub(crate) fn chosen_method(settings: &Settings) -> Option<Method> {
     let named = settings.text(&settings::LAUNCHER).map(Method::named);
     named.or(settings.text(&settings::LAUNCHER_EXEC).map(|_| Method::Ssh))
 }

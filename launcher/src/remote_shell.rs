@@ -77,7 +77,7 @@ impl RemoteShell {
     }
 
     /// What a message calls the process of [`Self::command`].
-    pub(super) fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         match (self.method, &self.program) {
             (Method::Fork, _) => "it".into(),
             (_, Some(program)) => program.display().to_string(),
@@ -86,7 +86,7 @@ impl RemoteShell {
     }
 
     /// The program and its arguments. `own_path` is that of the running executable.
-    pub(super) fn command(&self, host: &Host, own_path: &OsStr) -> Vec<OsString> {
+    pub(crate) fn command(&self, host: &Host, own_path: &OsStr) -> Vec<OsString> {
         let program = self.program.as_deref().unwrap_or(own_path);
         let mut words = vec![program.to_owned()];
         match self.method {

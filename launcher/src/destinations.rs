@@ -1,4 +1,4 @@
-//! What stands before each line, and the `%r` patterns of labels and file names.
+//! Where output is to go, what stands before each line, and the `%r` patterns of both.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -49,7 +49,7 @@ impl Pattern {
     }
 
     /// How many different texts it gives.
-    pub(super) fn variants(&self, job: &JobPlan) -> u64 {
+    pub(crate) fn variants(&self, job: &JobPlan) -> u64 {
         let variants = self.0.iter().map(|piece| match piece {
             Piece::Text(_) | Piece::Job => 1,
             Piece::Host | Piece::Node => job.hosts.len() as u64,
@@ -58,7 +58,7 @@ impl Pattern {
         variants.max().unwrap_or(1)
     }
 
-    pub(super) fn path(&self, job: &JobPlan, rank: u32) -> PathBuf {
+    pub(crate) fn path(&self, job: &JobPlan, rank: u32) -> PathBuf {
         OsString::from_vec(self.expand(job, rank)).into()
     }
 
@@ -88,7 +88,7 @@ pub(crate) struct Labels {
 }
 
 impl Labels {
-    pub(super) fn of(&self, job: &JobPlan, stream: Stream) -> Label {
+    pub(crate) fn of(&self, job: &JobPlan, stream: Stream) -> Label {
         let mut text = Vec::new();
         if self.tag {
             text.extend(format!("[{},{}]", job.number() + 1, stream.rank).bytes());
@@ -111,7 +111,7 @@ impl Labels {
 
 /// The label of one stream.
 #[derive(Debug, Default)]
-pub(super) struct Label {
+pub(crate) struct Label {
     pub text: Vec<u8>,
     pub has_time: bool,
 }
@@ -140,5 +140,29 @@ impl Label {
             output.extend_from_slice(&bytes[start..end]);
             start = end;
         }
+    }
+}
+
+/// The files of one channel.
+#[derive(Debug, Clone)]
+pub(crate) struct Files {
+    pub pattern: Pattern,
+    /// The output also goes to the launcher's own stream.
+    pub is_copy: bool,
+}
+
+/// Where output goes, and how it looks.
+#[derive(Debug, Default)]
+pub(crate) struct Destinations {
+    pub labels: Labels,
+    pub stdout_files: Option<Files>,
+    pub stderr_files: Option<Files>,
+}
+
+impl Destinations {
+    /// How many files it takes.
+    pub fn files(&self, job: &JobPlan) -> u64 {
+        let files = self.stdout_files.iter().chain(&self.stderr_files);
+        files.map(|files| files.pattern.variants(job)).sum()
     }
 }

@@ -12,8 +12,8 @@ use std::{io, thread};
 use muster_mapping::beowulf::Choice;
 use muster_settings::RESERVATION_VARIABLE;
 
-use super::{Claims, Purpose};
-use crate::cli::Request;
+use crate::cli::{Purpose, Request};
+use crate::job_map::{self, Claims, Need};
 use crate::plan;
 use crate::refusal::{Refusal, status};
 
@@ -45,13 +45,6 @@ impl From<Refusal> for Unmet {
     }
 }
 
-#[derive(Debug, Clone, Default)]
-pub struct Need {
-    pub cpus: u32,
-    /// The names of all nodes that it could use.
-    pub nodes: Vec<String>,
-}
-
 /// The CPUs that a command would want under `NO_OVER`.
 pub struct Wish {
     /// Those of `mpiexec`, if it is the command.
@@ -69,7 +62,7 @@ impl Wish {
             _ => None,
         };
         let wish = Self { arguments };
-        super::choices(&wish.request(Purpose::Reserve)?)?;
+        job_map::choices(&wish.request(Purpose::Reserve)?)?;
         Ok(wish)
     }
 

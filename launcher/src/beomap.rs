@@ -3,10 +3,11 @@
 use muster_mapping::beowulf::{Choices, Given, Mapper, Nodes};
 use muster_settings::Setting;
 
-use super::{Site, Unmet, tenant, variables};
 use crate::cli::Request;
+use crate::job_map::{Site, tenant, variable};
 use crate::plan;
 use crate::refusal::Refusal;
+use crate::wish::Unmet;
 
 pub struct Beomap {
     /// Such as `-1:0:2`.
@@ -24,7 +25,7 @@ pub fn beomap(
 ) -> Result<Beomap, Unmet> {
     let mut request = Request::of_no_flags();
     (request.settings, request.is_dry_run) = (settings, true);
-    let choices = Choices::read(options, variables::variable).map_err(Refusal::usage)?;
+    let choices = Choices::read(options, variable).map_err(Refusal::usage)?;
     let (settings, own_name) = (plan::settings(&request)?, plan::own_name());
     let (mut lists, method) = plan::hosts_of_programs(&request, &settings, &own_name)?;
     let nodes = Nodes::new(&own_name, &lists.remove(0).unwrap_or_default());

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use super::Request;
+use crate::cli::Request;
 use crate::plan::check_named_ranks;
 
 pub struct Outline {
