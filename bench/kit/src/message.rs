@@ -4,6 +4,8 @@
 //! makes it. Lines are short, so that neither a pipe nor the launcher cuts them.
 
 use std::io::{self, Write};
+use std::process;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -14,6 +16,9 @@ const MARK: &str = "@muster-bench-1:";
 
 /// Twice this, and a label, are within the 4,096 bytes that a pipe writes at once.
 const PIECE_BYTES: usize = 1500;
+
+/// How long a rank that has failed waits for the front to end the job.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Message {
@@ -71,6 +76,13 @@ pub(crate) fn to_hex(bytes: &[u8]) -> String {
 pub(crate) fn from_hex(digits: &str) -> Option<Vec<u8>> {
     let byte = |at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
     (0..digits.len()).step_by(2).map(byte).collect()
+}
+
+/// Has the front end the job. If this rank ended it, the launcher might drop the message.
+pub(crate) fn fail(error: Error) -> ! {
+    Message::Failure(error).send();
+    std::thread::sleep(PATIENCE);
+    process::exit(1)
 }
 
 #[cfg(test)]

@@ -3,21 +3,17 @@
 use std::ffi::OsString;
 use std::fmt;
 use std::path::Path;
-use std::process::{self, ExitCode};
-use std::time::Duration;
+use std::process::ExitCode;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::message::{self, Message};
+use crate::message::{self, Message, fail};
 use crate::mpi::{self, Comm};
-use crate::{Benchmark, Error, Result};
+use crate::{Benchmark, Result};
 
 /// The first argument of a rank. The benchmark's name and its plan follow.
 pub const RANK_FLAG: &str = "--bench-rank";
-
-/// How long a rank that has failed waits for the front to end the job.
-const PATIENCE: Duration = Duration::from_secs(10);
 
 /// What a benchmark ran on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -114,13 +110,6 @@ pub fn serve(benchmarks: &[Benchmark], library: &Path, arguments: &[OsString]) -
     (benchmark.rank)(&rank).unwrap_or_else(|it| fail(it));
     mpi::finish(rank.world);
     ExitCode::SUCCESS
-}
-
-/// Has the front end the job. If this rank ended it, the launcher might drop the message.
-pub(crate) fn fail(error: Error) -> ! {
-    Message::Failure(error).send();
-    std::thread::sleep(PATIENCE);
-    process::exit(1)
 }
 
 /// Other MPIs go on with their build's date and options.

@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Comm, Element, c, int};
+use crate::message::fail;
 use crate::message::{decode, encode};
-use crate::rank::fail;
 
 #[derive(Clone, Copy, Debug)]
 #[repr(usize)]

@@ -30,7 +30,7 @@ pub use comm::Comm;
 pub use counter::Counter;
 pub use info::Info;
 
-use crate::rank::fail;
+use crate::message::fail;
 use crate::{Error, Result};
 use library::Library;
 
