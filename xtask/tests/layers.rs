@@ -75,7 +75,8 @@ fn table(heading: &str) -> Vec<Vec<Vec<String>>> {
 
 /// The Rust at or below `path`, without comments and tests.
 fn code_at(path: &Path) -> String {
-    if path.file_stem().is_some_and(|stem| stem == "tests") {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    if stem == "tests" || stem.ends_with("_tests") {
         return String::new();
     }
     if let Ok(entries) = fs::read_dir(path) {
@@ -111,12 +112,17 @@ fn first_names(text: &str) -> Vec<&str> {
     names
 }
 
-/// The library's modules, each with its code.
-fn library_modules() -> BTreeMap<String, String> {
-    let entries = fs::read_dir(repository("mpi/src")).unwrap();
+/// The top-level modules of the package in `directory`, each with its code.
+fn modules_of(directory: &str) -> BTreeMap<String, String> {
+    let entries = fs::read_dir(repository(directory).join("src")).unwrap();
     let paths = entries.map(|entry| entry.unwrap().path());
     let name = |path: &Path| path.file_stem().unwrap().to_string_lossy().into_owned();
-    paths.map(|path| (name(&path), code_at(&path))).collect()
+    let mut modules = BTreeMap::<_, String>::new();
+    for path in paths {
+        // A module may be both a file and a directory.
+        *modules.entry(name(&path)).or_default() += &code_at(&path);
+    }
+    modules
 }
 
 /// `root` is `lib.rs`, through which an item may be named without its module.
@@ -139,7 +145,7 @@ fn module_uses(root: &str, modules: &BTreeMap<String, String>) -> Uses {
 
 #[test]
 fn the_library_uses_a_later_layer_only_where_the_page_says_so() {
-    let mut modules = library_modules();
+    let mut modules = modules_of("mpi");
     let root = modules.remove("lib").unwrap();
     let mut layers = BTreeMap::new();
     for (layer, row) in table("| Layer |").into_iter().enumerate() {
@@ -158,4 +164,29 @@ fn the_library_uses_a_later_layer_only_where_the_page_says_so() {
     let mut found = module_uses(&root, &modules);
     found.retain(|(user, used)| layers[used] > layers[user]);
     assert_eq!(found, stated, "{hint}");
+}
+
+#[test]
+fn other_packages_have_a_circle_of_modules_only_where_the_page_says_so() {
+    let manifest = read(&repository("Cargo.toml"));
+    let (_, members) = manifest.split_once("members = [").unwrap();
+    let (members, _) = members.split_once(']').unwrap();
+    let directories = members.split('"').skip(1).step_by(2);
+    let mut found = BTreeMap::<String, BTreeSet<String>>::new();
+    for directory in directories.filter(|it| *it != "mpi") {
+        let mut modules = modules_of(directory);
+        let root = modules.remove("lib").or_else(|| modules.remove("main"));
+        let mut uses = module_uses(&root.unwrap_or_default(), &modules);
+        uses.retain(|(user, used)| user != used);
+        for module in modules.keys() {
+            if reached_from(&uses, module).contains(&**module) {
+                let circle = found.entry(directory.into()).or_default();
+                circle.insert(module.clone());
+            }
+        }
+    }
+    let rows = table("| Directory | Modules in a circle |").into_iter();
+    let stated = rows.map(|row| (row[0][0].clone(), BTreeSet::from_iter(row[1].clone())));
+    let hint = "the code is on the left, and the page on the right";
+    assert_eq!(found, BTreeMap::from_iter(stated), "{hint}");
 }
