@@ -1,11 +1,12 @@
 //! What the queue can fail with.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use muster_settings::text::{diagnosis, reason};
 
-use crate::store::JobId;
+use crate::JobId;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -66,4 +67,15 @@ fn help(cause: &io::Error) -> &'static str {
         }
         _ => "",
     }
+}
+
+pub(crate) fn conclude(result: Result<u8>) -> ExitCode {
+    ExitCode::from(result.unwrap_or_else(|error| {
+        tell(&error);
+        error.status()
+    }))
+}
+
+pub(crate) fn tell(message: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "muster: {message}");
 }

@@ -28,3 +28,5 @@ pub use keeper::{FLAG as KEEPER_FLAG, keep};
 fn now() -> i64 {
     jiff::Timestamp::now().as_millisecond()
 }
+
+type JobId = u32;

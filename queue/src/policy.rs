@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::store::JobId;
+use crate::JobId;
 
 /// A job that has not started.
 #[derive(Debug, Clone)]

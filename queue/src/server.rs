@@ -16,9 +16,9 @@ use muster_settings::QUEUE_DIR;
 use crate::error::{Error, Result};
 use crate::policy::{self, Attempt, Hold, Waiting};
 use crate::state::{Job, Standing, State};
-use crate::store::{JobId, Role, Store};
+use crate::store::{Role, Store};
 use crate::sys::{self, Signals};
-use crate::{keeper, now};
+use crate::{JobId, keeper, now};
 
 /// Nobody rings when foreign load ends, so it is measured again after pauses that grow.
 const FIRST_RETRY: Duration = Duration::from_millis(100);

@@ -1,8 +1,9 @@
 //! Where a job stands, from its files and its keeper's lock.
 
+use crate::JobId;
 use crate::error::Result;
 use crate::policy::Waiting;
-use crate::store::{JobId, Progress, Role, Store, Submission};
+use crate::store::{Progress, Role, Store, Submission};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum State {

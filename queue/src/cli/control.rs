@@ -8,8 +8,8 @@ use std::time::Duration;
 use super::{find, is_read, tell};
 use crate::error::{Error, Result};
 use crate::state::{Job, State};
-use crate::store::{JobId, Role, STREAMS, Store};
-use crate::{now, server};
+use crate::store::{Role, STREAMS, Store};
+use crate::{JobId, now, server};
 
 /// What `wait` exits with for a job that has no status of its own.
 const NO_STATUS: u8 = 125;

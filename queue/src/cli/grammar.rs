@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::{Arg, ArgAction, Command, ValueHint, value_parser};
 
-use crate::store::JobId;
+use crate::JobId;
 
 const AT_DETAILS: &str = "\
 The job keeps this environment and directory, and starts when enough CPUs are idle, as under \

@@ -11,10 +11,11 @@ use std::process::ExitCode;
 use clap::ArgMatches;
 use muster_mapping::beowulf::Given;
 
-use crate::error::{Error, Result};
+use crate::JobId;
+use crate::error::{Error, Result, conclude, tell};
 use crate::server;
 use crate::state::Job;
-use crate::store::{JobId, Store};
+use crate::store::Store;
 pub use grammar::{at_command, queue_command};
 
 /// Runs `muster at`.
@@ -71,17 +72,6 @@ fn dispatch(outer: &ArgMatches) -> Result<u8> {
 
 fn find(store: &Store, id: JobId) -> Result<Job> {
     Job::read(store, id)?.ok_or(Error::NoSuchJob(id))
-}
-
-pub(crate) fn conclude(result: Result<u8>) -> ExitCode {
-    ExitCode::from(result.unwrap_or_else(|error| {
-        tell(&error);
-        error.status()
-    }))
-}
-
-fn tell(message: impl std::fmt::Display) {
-    let _ = writeln!(io::stderr(), "muster: {message}");
 }
 
 fn print(text: &str) -> Result<()> {

@@ -13,8 +13,8 @@ use super::{is_read, print};
 use crate::error::Result;
 use crate::policy::{self, Attempt, Hold};
 use crate::state::{Job, State};
-use crate::store::{JobId, STREAMS, Store, Word};
-use crate::{now, time};
+use crate::store::{STREAMS, Store, Word};
+use crate::{JobId, now, time};
 
 const JSON_VERSION: u32 = 1;
 

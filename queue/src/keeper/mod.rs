@@ -16,11 +16,11 @@ use muster_launcher::{Reservation, Wish};
 use muster_settings::text::{quoted, reason};
 use nix::sys::signal::Signal;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, conclude};
 use crate::policy::Attempt;
-use crate::store::{End, JobId, ProgressFile, Role, STREAMS, Start, Store, Submission};
+use crate::store::{End, ProgressFile, Role, STREAMS, Start, Store, Submission};
 use crate::sys::{self, Signals};
-use crate::{now, server};
+use crate::{JobId, now, server};
 
 /// The first argument of a keeper. The queue's directory and the job's number follow.
 pub const FLAG: &str = "--muster-keeper";
@@ -64,7 +64,7 @@ pub fn keep(arguments: &[OsString]) -> ExitCode {
             job.ok_or(Error::Usage(format!("{FLAG} is for the queue's server")))?;
         take_charge(&Store::open(directory.into())?, id)
     };
-    crate::cli::conclude(run().map(|()| 0))
+    conclude(run().map(|()| 0))
 }
 
 fn take_charge(store: &Store, id: JobId) -> Result<()> {

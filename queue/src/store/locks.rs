@@ -10,7 +10,7 @@ use std::io;
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 
-use super::JobId;
+use crate::JobId;
 use crate::error::{Error, Result};
 use crate::sys;
 

@@ -27,13 +27,12 @@ use std::{env, thread};
 
 use muster_settings::{QUEUE_DIR, Settings, ownership};
 
+use crate::JobId;
 use crate::error::{Error, Result};
 pub(crate) use envelope::{Flaw, Word};
 pub(crate) use locks::{Locks, Role};
 pub(crate) use progress::{Progress, ProgressFile};
 pub(crate) use record::{End, Start, Submission};
-
-pub(crate) type JobId = u32;
 
 const SUBMISSION: &str = "job";
 const PROGRESS: &str = "progress";
