@@ -52,9 +52,14 @@ fn service_part(file_name: &str) -> Option<u64> {
     let number = |text: &str| {
         u64::from_str_radix(text, 16)
             .ok()
-            .filter(|_| text.len() == 16)
+            .filter(|_| text.len() == 16 && !text.starts_with('+'))
     };
     number(job).and(number(service))
+}
+
+/// What a listing's file holds. One that is still being written lacks its last newline.
+fn service_and_port(text: &str) -> Option<(&str, &str)> {
+    text.strip_suffix('\n')?.split_once('\n')
 }
 
 impl Directory {
@@ -137,7 +142,7 @@ impl Directory {
             .filter_map(|(path, _)| {
                 let (mut file, mut text) = (File::open(&path).ok()?, String::new());
                 file.read_to_string(&mut text).ok()?;
-                let (name, port) = text.strip_suffix('\n')?.split_once('\n')?;
+                let (name, port) = service_and_port(&text)?;
                 // Another user may have taken the name since the sweep.
                 let time = file.metadata().ok().filter(ownership::is_own)?;
                 let time = time.modified().ok()?;
@@ -216,5 +221,23 @@ mod tests {
         }
         assert_eq!(directory.look_up("ocean"), None);
         assert!(!lapsed.exists() && other.exists());
+    }
+
+    #[test]
+    fn fuzz_listings() {
+        fuzz::Fuzzer::new(["ocean\nport\n"]).text(|text| {
+            let (service, port) = service_and_port(text)?;
+            assert_eq!(format!("{service}\n{port}\n"), text);
+            Some(())
+        });
+    }
+
+    #[test]
+    fn fuzz_names_of_listings() {
+        fuzz::Fuzzer::new(["v1.0123456789abcdef.fedcba9876543210.2"]).text(|text| {
+            let start = format!("{PREFIX}{:016x}.", service_part(text)?);
+            assert!(text.to_lowercase().starts_with(&start));
+            Some(())
+        });
     }
 }

@@ -59,6 +59,13 @@ pub struct Inheritance {
 }
 
 impl Shape {
+    /// That of another job, unless it is malformed.
+    pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
+        let shape: Self = postcard::from_bytes(bytes).ok()?;
+        let has_hosts = (shape.node_of.iter()).all(|&node| (node as usize) < shape.hosts.len());
+        (has_hosts && shape.app_nums.len() == shape.node_of.len()).then_some(shape)
+    }
+
     pub(crate) fn size(&self) -> u32 {
         self.node_of.len() as u32
     }
@@ -144,4 +151,48 @@ pub(crate) fn start_reporter(mut command: Command) -> io::Result<(Child, Reports
     let reports = Reports::new(ours)?;
     let child = command.stderr(theirs.try_clone()?).stdout(theirs).spawn()?;
     Ok((child, reports))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SHAPE: &[u8] = b"\x02\x01a\x01b\x03\0\0\x01\x03\0\x01\x01";
+
+    #[test]
+    fn fuzz_shapes() {
+        fuzz::Fuzzer::new([SHAPE]).bytes(|bytes| {
+            let shape = Shape::decode(bytes)?;
+            let hosts = shape
+                .node_of
+                .iter()
+                .filter_map(|&node| shape.hosts.get(node as usize));
+            assert_eq!(hosts.count(), shape.app_nums.len());
+            Some(())
+        });
+    }
+
+    #[test]
+    fn fuzz_briefs() {
+        let written = |brief: &Brief| postcard::to_allocvec(brief).unwrap();
+        let sample = Brief {
+            namespace: namespace(7, 0),
+            shape: Shape::decode(SHAPE).unwrap(),
+            node: 1,
+            universe_size: Some(4),
+            is_crowded: true,
+            directory: Some("/job".into()),
+            library: None,
+            inheritance: Inheritance {
+                port: 3,
+                calls: vec![(4, vec![1, 2])],
+                lines: vec![5],
+            },
+        };
+        fuzz::Fuzzer::new([written(&sample)]).bytes(|bytes| {
+            let again = written(&postcard::from_bytes(bytes).ok()?);
+            assert_eq!(written(&postcard::from_bytes(&again).unwrap()), again);
+            Some(())
+        });
+    }
 }

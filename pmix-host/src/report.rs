@@ -118,4 +118,24 @@ mod tests {
         assert_eq!(reports.take(), [Report::Failed("no more".into())]);
         assert!(reports.has_ended());
     }
+
+    #[test]
+    fn fuzz_reports() {
+        let sample = format!("a warning\n{SERVING}4000\n{FAILED}no more");
+        fuzz::Fuzzer::new([sample]).bytes(|bytes| {
+            let in_pieces = |len: usize| {
+                let (ours, mut theirs) = UnixStream::pair().unwrap();
+                let (mut reports, mut all) = (Reports::new(ours).unwrap(), Vec::new());
+                for piece in bytes.chunks(len) {
+                    theirs.write_all(piece).unwrap();
+                    all.extend(reports.take());
+                }
+                theirs.shutdown(Shutdown::Write).unwrap();
+                all.extend(reports.take());
+                all
+            };
+            assert_eq!(in_pieces(7), in_pieces(usize::MAX));
+            Some(())
+        });
+    }
 }

@@ -2,14 +2,14 @@
 
 use super::link::Wire;
 use super::packed::zeroed;
-use crate::{RecvBuffer, Result, SendBuffer};
+use crate::{RecvBuffer, Result, SendBuffer, error};
 
 const WORD: usize = size_of::<u64>();
 
 /// A value that can travel as words.
 pub(super) trait Words: Sized {
     fn write(&self, into: &mut Vec<u8>);
-    fn read(from: &mut &[u8]) -> Self;
+    fn read(from: &mut &[u8]) -> Option<Self>;
 }
 
 impl Words for u64 {
@@ -17,10 +17,10 @@ impl Words for u64 {
         into.extend(self.to_le_bytes());
     }
 
-    fn read(from: &mut &[u8]) -> Self {
-        let (word, rest) = from.split_first_chunk().expect("a peer sent too few words");
+    fn read(from: &mut &[u8]) -> Option<Self> {
+        let (word, rest) = from.split_first_chunk()?;
         *from = rest;
-        Self::from_le_bytes(*word)
+        Some(Self::from_le_bytes(*word))
     }
 }
 
@@ -29,8 +29,8 @@ impl Words for usize {
         (*self as u64).write(into);
     }
 
-    fn read(from: &mut &[u8]) -> Self {
-        u64::read(from) as Self
+    fn read(from: &mut &[u8]) -> Option<Self> {
+        Some(u64::read(from)? as Self)
     }
 }
 
@@ -39,8 +39,8 @@ impl Words for bool {
         u64::from(*self).write(into);
     }
 
-    fn read(from: &mut &[u8]) -> Self {
-        u64::read(from) != 0
+    fn read(from: &mut &[u8]) -> Option<Self> {
+        Some(u64::read(from)? != 0)
     }
 }
 
@@ -50,10 +50,10 @@ impl Words for String {
         into.extend(self.as_bytes());
     }
 
-    fn read(from: &mut &[u8]) -> Self {
-        let len = usize::read(from);
-        let text = from.split_off(..len).expect("a peer sent too little text");
-        Self::from_utf8_lossy(text).into()
+    fn read(from: &mut &[u8]) -> Option<Self> {
+        let len = usize::read(from)?;
+        let text = from.split_off(..len)?;
+        Some(Self::from_utf8_lossy(text).into())
     }
 }
 
@@ -63,8 +63,8 @@ impl<T: Words> Words for Vec<T> {
         self.iter().for_each(|item| item.write(into));
     }
 
-    fn read(from: &mut &[u8]) -> Self {
-        (0..usize::read(from)).map(|_| T::read(from)).collect()
+    fn read(from: &mut &[u8]) -> Option<Self> {
+        (0..usize::read(from)?).map(|_| T::read(from)).collect()
     }
 }
 
@@ -76,8 +76,8 @@ macro_rules! as_words {
                 $(self.$field.write(into);)*
             }
 
-            fn read(from: &mut &[u8]) -> Self {
-                Self { $($field: Words::read(from)),* }
+            fn read(from: &mut &[u8]) -> Option<Self> {
+                Some(Self { $($field: Words::read(from)?),* })
             }
         }
     )*};
@@ -107,10 +107,26 @@ pub(super) async fn swap<S: Words, R: Words>(
         (wire.start_recv(RecvBuffer::from_bytes(&mut len), source, tag)).await?;
         let mut bytes = zeroed(u64::from_le_bytes(len) as usize)?;
         (wire.start_recv(RecvBuffer::from_bytes(&mut bytes), source, tag)).await?;
-        incoming.push(R::read(&mut &bytes[..]));
+        let value = R::read(&mut &bytes[..]);
+        incoming.push(value.ok_or_else(|| error!(Intern, "rank {source} sent malformed words"))?);
     }
     for send in sends {
         send.await?;
     }
     Ok(incoming)
+}
+
+/// Fuzzes the reader of a type. What it accepts must survive being written and read again.
+#[cfg(test)]
+pub(super) fn fuzz_words<T: Words>(sample: &T) {
+    let written = |value: &T| {
+        let mut bytes = Vec::new();
+        value.write(&mut bytes);
+        bytes
+    };
+    fuzz::Fuzzer::new([written(sample)]).bytes(|mut bytes| {
+        let again = written(&T::read(&mut bytes)?);
+        assert_eq!(written(&T::read(&mut &again[..]).unwrap()), again);
+        Some(())
+    });
 }

@@ -267,3 +267,31 @@ impl Constructor {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_external32() {
+        let basics = Vec::from_iter(crate::datatype::predefined::all().filter(Datatype::is_basic));
+        fuzz::Fuzzer::new([[0; 32], [0x3f; 32], [0xff; 32]])
+            .slowness(4)
+            .bytes(|bytes| {
+                for basic in &basics {
+                    let read = |external: &[u8]| {
+                        let mut native = vec![0; basic.size()];
+                        basic.of_external32(external, &mut native);
+                        native
+                    };
+                    let mut external = bytes.get(..basic.external32_size())?.to_vec();
+                    let native = read(&external);
+                    basic
+                        .to_external32(&mut native.clone(), &mut external)
+                        .unwrap();
+                    assert_eq!(read(&external), native, "{basic:?}");
+                }
+                Some(())
+            });
+    }
+}

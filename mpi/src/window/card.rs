@@ -157,3 +157,19 @@ impl Wish<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_window_cards() {
+        fuzz::Fuzzer::new([[0; 96], [1; 96]]).bytes(|bytes| {
+            let words = bytes.as_chunks().0.first_chunk()?.map(u64::from_le_bytes);
+            let again = Card::from_words(words).to_words();
+            assert_eq!(again[..5], words[..5]);
+            assert_eq!(Card::from_words(again).to_words(), again);
+            Some(())
+        });
+    }
+}

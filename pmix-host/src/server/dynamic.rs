@@ -172,8 +172,8 @@ impl Host {
         let mut known = lock(&self.known_jobs);
         if !known.contains(job) {
             let word = read(client, &shape_name(job))?.ok_or(Status::ERR_NOT_FOUND)?;
-            let shape = postcard::from_bytes::<Shape>(&pieces::decode(&word)?);
-            let facts = self.describe(&shape.map_err(|_| Status::ERR_UNPACK_FAILURE)?)?;
+            let shape = Shape::decode(&pieces::decode(&word)?);
+            let facts = self.describe(&shape.ok_or(Status::ERR_UNPACK_FAILURE)?)?;
             self.api.register_job(job, 0, facts.into_iter().collect())?;
             known.insert(job.into());
         }

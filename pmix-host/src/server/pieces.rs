@@ -106,4 +106,14 @@ mod tests {
             assert_eq!(decode(&word.unwrap()).unwrap(), bytes);
         }
     }
+
+    #[test]
+    fn fuzz_pieces() {
+        fuzz::Fuzzer::new(["AAEC%+\nAwQ"]).text(|text| {
+            let mut pieces = text.lines().map(String::from);
+            let word = join("key", |_| Ok(pieces.next())).ok()??;
+            assert_eq!(encode(&decode(&word).ok()?), word);
+            Some(())
+        });
+    }
 }

@@ -93,12 +93,46 @@ impl<T: Words + Ord> Words for Tally<T> {
         }
     }
 
-    fn read(from: &mut &[u8]) -> Self {
-        let len = usize::read(from);
-        let entry = |_| {
-            let (value, members) = (T::read(from), RankSet::parse(&String::read(from)));
-            (value, members.expect("a peer lists ranks"))
-        };
+    fn read(from: &mut &[u8]) -> Option<Self> {
+        let len = usize::read(from)?;
+        let entry = |_| Some((T::read(from)?, RankSet::parse(&String::read(from)?)?));
         (0..len).map(entry).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    use crate::collective::words::fuzz_words;
+
+    #[test]
+    fn fuzz_ledgers() {
+        fn tally<T: Ord>(value: T) -> Tally<T> {
+            Tally::from([(value, RankSet::from_iter([0, 1, 2, 7]))])
+        }
+        let in_group = |value: &str| InGroup {
+            group: 0,
+            value: value.into(),
+        };
+        let stream = Stream {
+            from: 1,
+            to: NO_MEMBER,
+            ordinal: 0,
+        };
+        fuzz_words(&Ledger {
+            names: tally("MPI_Reduce".into()),
+            turns: tally(3),
+            roots: tally(1),
+            operations: tally(in_group("MPI_SUM")),
+            shares: tally(Share {
+                stream,
+                bytes: 8,
+                signature: 5,
+                basic_type: 0x209,
+                is_incoming: true,
+            }),
+            counts: tally(in_group("count 2")),
+        });
     }
 }

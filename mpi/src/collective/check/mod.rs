@@ -128,3 +128,18 @@ impl Verdict {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    use crate::collective::words::fuzz_words;
+
+    #[test]
+    fn fuzz_verdicts() {
+        fuzz_words(&Verdict {
+            code: 8,
+            text: "mismatch in collective 1".into(),
+        });
+    }
+}

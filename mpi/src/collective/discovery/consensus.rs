@@ -33,7 +33,9 @@ impl Team {
         let arrived = progress::block_on(self.deliver(route, leaving, &mut ballot));
         ballot.announce(self, bundles)?;
         let mut letters = held?;
-        letters.extend(arrived?.into_iter().flat_map(letter::open));
+        for bundle in arrived? {
+            letter::open(bundle, &mut letters)?;
+        }
         Ok(letters)
     }
 

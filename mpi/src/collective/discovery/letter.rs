@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::super::packed::zeroed;
-use crate::{Result, SendBuffer};
+use crate::{Result, SendBuffer, error};
 
 const HEADER_BYTES: usize = 20;
 
@@ -94,19 +94,44 @@ fn pack(letters: &[Letter<'_>]) -> Result<Vec<u8>> {
     Ok(bundle)
 }
 
-/// The letters of a bundle.
-pub(super) fn open<'a>(bundle: Vec<u8>) -> impl Iterator<Item = Letter<'a>> {
+/// Adds the letters of a bundle to `letters`.
+pub(super) fn open(bundle: Vec<u8>, letters: &mut Vec<Letter<'_>>) -> Result<()> {
     let (bundle, mut at) = (Rc::new(bundle), 0);
-    std::iter::from_fn(move || {
-        let (numbers, rest) = bundle[at..].split_first_chunk::<12>()?;
-        let number = |index: usize| u32::from_le_bytes(numbers.as_chunks().0[index]) as usize;
-        let start = at + HEADER_BYTES;
-        at = start + u64::from_le_bytes(*rest.first_chunk()?) as usize;
-        Some(Letter {
-            source: number(0),
-            destination: number(1),
-            ordinal: number(2),
-            body: Body::InBundle(Rc::clone(&bundle), start..at),
-        })
+    while at < bundle.len() {
+        let next = letter_at(&bundle, &mut at);
+        letters.push(next.ok_or_else(|| error!(Intern, "a bundle ends within a letter"))?);
+    }
+    Ok(())
+}
+
+fn letter_at<'a>(bundle: &Rc<Vec<u8>>, at: &mut usize) -> Option<Letter<'a>> {
+    let (numbers, rest) = bundle[*at..].split_first_chunk::<12>()?;
+    let number = |index: usize| u32::from_le_bytes(numbers.as_chunks().0[index]) as usize;
+    let (len, rest) = rest.split_first_chunk()?;
+    let body = rest.get(..u64::from_le_bytes(*len) as usize)?;
+    let start = *at + HEADER_BYTES;
+    *at = start + body.len();
+    Some(Letter {
+        source: number(0),
+        destination: number(1),
+        ordinal: number(2),
+        body: Body::InBundle(Rc::clone(bundle), start..*at),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_bundles() {
+        let letter = |data| Letter::new(1, 2, 3, SendBuffer::from_bytes(data));
+        let sample = pack(&[letter(b"first"), letter(b""), letter(b"third")]).unwrap();
+        fuzz::Fuzzer::new([sample]).bytes(|bytes| {
+            let mut letters = Vec::new();
+            open(bytes.into(), &mut letters).ok()?;
+            assert_eq!(pack(&letters).unwrap(), bytes);
+            Some(())
+        });
+    }
 }

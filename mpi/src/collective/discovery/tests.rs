@@ -43,7 +43,7 @@ fn deliver(labels: &[u8], parts: &[Part], mode: impl Fn(usize) -> Mode) -> Vec<(
             }
         }
         for (to, bundle) in bundles {
-            held[to].extend(letter::open(bundle));
+            letter::open(bundle, &mut held[to]).unwrap();
         }
     }
     for (rank, letters) in held.iter_mut().enumerate() {

@@ -152,3 +152,22 @@ fn wrong_count(source: usize, sent: usize, rank: usize, expected: usize) -> Erro
          both ends must list the edge, with the same count"
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_offers() {
+        let sample = Offer {
+            element_size: 8,
+            indices: vec![7, -1],
+            slots: vec![1, 0],
+        };
+        fuzz::Fuzzer::new([sample.to_bytes()]).bytes(|bytes| {
+            let again = Offer::from_bytes(bytes).to_bytes();
+            assert_eq!(Offer::from_bytes(&again).to_bytes(), again);
+            Some(())
+        });
+    }
+}

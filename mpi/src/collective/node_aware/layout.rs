@@ -241,3 +241,33 @@ impl<'a> Layout<'a> {
         (duty, slots)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    use crate::collective::words::fuzz_words;
+
+    #[test]
+    fn fuzz_plans() {
+        let duty = Duty {
+            peer: 4,
+            start: 64,
+            len: 80,
+            entries_len: 16,
+            counter: 1,
+        };
+        let latch = Latch {
+            owner: 0,
+            counter: 2,
+            expected: 3,
+        };
+        fuzz_words(&Plan {
+            writes: vec![Slot::default()],
+            labels: vec![128],
+            sends: vec![duty],
+            ready: vec![latch],
+            ..Plan::default()
+        });
+    }
+}

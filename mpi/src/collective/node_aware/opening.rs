@@ -45,8 +45,9 @@ pub(super) async fn open<W: Wire>(
             .map(|&start| label(stage, start))
             .collect()
     };
-    let labels = stage.as_ref().map_or(Vec::new(), labels);
-    let mut any_failed = [stage.is_none().into()];
+    let labels: Option<Vec<_>> = stage.as_ref().and_then(labels);
+    let mut any_failed = [labels.is_none().into()];
+    let labels = labels.unwrap_or_default();
     survey::keep_highest(group, &mut any_failed).await?;
     Ok(stage.filter(|_| any_failed == [0]).map(|mut stage| {
         stage.close_descriptor();

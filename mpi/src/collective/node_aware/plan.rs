@@ -244,3 +244,42 @@ fn bundles(steps: Steps, manifest: &[Item]) -> Vec<Bundle> {
     let groups = items.chunk_by(|_, _| steps == Steps::Three);
     groups.map(bundle).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    use crate::collective::words::fuzz_words;
+
+    #[test]
+    fn fuzz_wishes() {
+        let parcels = vec![Parcel {
+            node: 1,
+            len: 64,
+            spare: 8,
+            label: vec![4, 5],
+        }];
+        fuzz_words(&Wishes {
+            parcels,
+            sources: vec![2, 3],
+        });
+    }
+
+    #[test]
+    fn fuzz_items() {
+        fuzz_words(&vec![Item {
+            source: 1,
+            len: 64,
+            spare: 8,
+            label: vec![4, 5],
+        }]);
+    }
+
+    #[test]
+    fn fuzz_carriers() {
+        fuzz_words(&Carriers {
+            senders: vec![0, 1],
+            receivers: vec![2],
+        });
+    }
+}
