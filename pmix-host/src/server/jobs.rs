@@ -74,7 +74,11 @@ impl Host {
         let nodes = nodes.filter(|(_, ranks)| !ranks.is_empty());
         let nodes = nodes.map(|(host, ranks)| (host.as_str(), ranks.join(",")));
         let (hosts, ranks): (Vec<_>, Vec<_>) = nodes.unzip();
-        let apps = shape.app_nums.iter().max().map_or(1, |last| last + 1);
+        let apps = shape
+            .app_nums
+            .iter()
+            .max()
+            .map_or(1, |last| last.saturating_add(1));
         let (library, hosts, ranks) = (&self.api.library, hosts.join(","), ranks.join(";"));
         let mut facts = pairs([
             ("pmix.job.size", Value::U32(shape.size())),

@@ -151,7 +151,7 @@ mod tests {
         );
         let words = |line: &str| Vec::from_iter(line.split_whitespace()).join(" ");
         let lines = Vec::from_iter(report.text.lines().map(words));
-        let line = "8 zfp:rate=4 2.00 4.00 2.00 - 0.250 6.25e-2 0.188 0.250 0.250 0.250 6.02 best";
+        let line = "8 zfp:rate=4 2.00 4.00 2.00 - 0.250 0.0625 0.188 0.250 0.250 0.250 6.02 best";
         assert!(lines.contains(&line.into()), "{}", report.text);
         assert!(
             report
