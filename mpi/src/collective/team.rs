@@ -124,7 +124,7 @@ impl Team {
     /// Carries out a blocking collective.
     // Inlined, so that the arguments of the shortest allreduce stay in registers.
     #[inline(always)]
-    pub(crate) fn run(&self, call: Collective<'_>) -> Result<()> {
+    pub fn run(&self, call: Collective<'_>) -> Result<()> {
         match (call, &self.kind) {
             (Collective::Allreduce(mut data), Kind::OneNode(on_node)) => {
                 match on_node.try_allreduce_pair(self, &mut data) {

@@ -11,6 +11,12 @@ use crate::engine::Subject;
 use crate::{ErrorClass, Info, PersistentRequest, Request, Result, Status, progress};
 
 impl Communicator {
+    /// Whether the checking mode is on.
+    #[inline(always)]
+    pub fn is_checked(&self) -> bool {
+        self.0.checker.is_some()
+    }
+
     /// Carries out a blocking collective.
     #[inline(always)]
     pub fn run(&self, name: &str, call: Collective<'_>) -> Result<()> {

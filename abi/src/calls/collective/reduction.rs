@@ -88,6 +88,11 @@ pub(crate) fn allreduce(
     form: Form,
 ) -> Result<()> {
     let team = comm.team();
+    // Operands that the checking mode could be shown would not stay in registers.
+    if matches!(form, Form::Blocking) && !comm.is_checked() {
+        let operands = Arguments(sendbuf, recvbuf, datatype, op).operands(team, count, count)?;
+        return team.run(Collective::Allreduce(operands));
+    }
     let operands = Arguments(sendbuf, recvbuf, datatype, op).operands(team, count, count)?;
     launch(comm, "MPI_Allreduce", Collective::Allreduce(operands), form)
 }
