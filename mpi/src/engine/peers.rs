@@ -192,6 +192,15 @@ impl Peer {
         self.is_swamped || matches!(&self.link, Link::Open(outlet) if outlet.is_swamped())
     }
 
+    /// Its inbox, if a message may go straight there.
+    #[inline(always)]
+    pub fn clear_outlet(&self) -> Option<&Outlet> {
+        let Link::Open(outlet) = &self.link else {
+            return None;
+        };
+        (self.backlog.is_empty() && !outlet.is_swamped()).then_some(outlet)
+    }
+
     pub fn has_control_backlog(&self) -> bool {
         let is_control = |outgoing: &Outgoing| matches!(outgoing, Outgoing::Control(..));
         self.backlog.iter().any(is_control)

@@ -77,12 +77,7 @@ impl Engine {
     ) -> Option<Receipt> {
         let id = (*self.contexts[to.context].routes.get(to.rank)?)?;
         let peer = &mut self.peers[id];
-        let Link::Open(outlet) = &peer.link else {
-            return None;
-        };
-        if !is_eager(buffer, mode) || !peer.backlog.is_empty() || outlet.is_swamped() {
-            return None;
-        }
+        let outlet = peer.clear_outlet().filter(|_| is_eager(buffer, mode))?;
         let (envelope, length) = (to.envelope(), buffer.len());
         let ticket = if length <= INLINE_BYTES {
             outlet.write(

@@ -6,7 +6,6 @@ use muster_shm::{INLINE_BYTES, Packet, copy_short};
 
 use super::control::EAGER;
 use super::operations::{Receive, ReceivePhase};
-use super::peers::Link;
 use super::{ContextIndex, Destination, Engine, OperationId, Receipt};
 use crate::{RecvBuffer, Status};
 
@@ -16,13 +15,7 @@ impl Engine {
     pub fn send_short(&mut self, to: Destination<'_>, bytes: &[u8]) -> Option<Receipt> {
         let id = (*self.contexts[to.context].routes.get(to.rank)?)?;
         let peer = &mut self.peers[id];
-        let Link::Open(outlet) = &peer.link else {
-            return None;
-        };
-        if !peer.backlog.is_empty() || outlet.is_swamped() {
-            return None;
-        }
-        let ticket = outlet.write_at_once(to.envelope(), bytes)?;
+        let ticket = peer.clear_outlet()?.write_at_once(to.envelope(), bytes)?;
         peer.traffic.count(bytes.len());
         Some(Receipt::new(id, to.envelope(), ticket))
     }

@@ -76,12 +76,11 @@ impl Rounds {
     /// Like `hand_over`, in a round in which all will `meet`.
     #[inline(always)]
     pub(super) fn exchange(&self, total: usize, len: usize, fill: impl FnOnce(&mut [u8])) {
-        let room = match len > BRIEF_LEN {
-            true if self.shape.stages() + SPARES <= STAGES => Room::Spare,
-            true => self.shuttles.take().map_or(Room::Stage, Room::Shuttle),
-            false => Room::Stage,
-        };
-        self.post_at((self.me, room), self.current.get(), total, len, fill);
+        if len > BRIEF_LEN && self.shape.stages() + SPARES <= STAGES {
+            self.post_at((self.me, Room::Spare), self.current.get(), total, len, fill);
+        } else {
+            self.hand_over(total, len, fill);
+        }
     }
 
     /// Posts for the next round, while `fill` can still read the posts of this one.
