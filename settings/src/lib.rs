@@ -5,7 +5,7 @@
 //! where it came from.
 
 mod compression;
-#[cfg(feature = "file")]
+#[cfg(any(feature = "file", test))]
 mod file;
 mod manual;
 pub mod ownership;

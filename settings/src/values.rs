@@ -68,7 +68,7 @@ pub struct Settings {
 
 impl Settings {
     /// Reads the settings files and this process's environment.
-    #[cfg(feature = "file")]
+    #[cfg(any(feature = "file", test))]
     pub fn load() -> Result<Self, Error> {
         let mut settings = Self::from_variables(std::env::vars_os())?;
         settings.read_files()?;
