@@ -11,10 +11,11 @@ use std::ffi::{c_char, c_int, c_void};
 
 use muster::ErrorClass;
 
-use crate::args::{Form, FromC, Label};
+use crate::args::{FromC, Label};
 use crate::c::*;
 use crate::failure::{Blame, enter};
 use crate::handle::Handle;
+use crate::request::Form;
 use crate::{calls, shortcuts};
 
 include!(concat!(env!("OUT_DIR"), "/entry_points.rs"));

@@ -11,7 +11,7 @@ use muster::{Error, ErrorHandler, ErrorOrigin, lock};
 use crate::c::{
     MPI_COMM_SELF, MPI_COMM_WORLD, MPI_Comm, MPI_Errhandler, MPI_File, MPI_SUCCESS, MPI_Session,
 };
-use crate::handle::Origin;
+use crate::slab::Origin;
 
 /// Whose error handler takes an error.
 #[derive(Clone, Copy)]

@@ -59,3 +59,4 @@ mod kinds;
 mod panic;
 mod request;
 mod shortcuts;
+mod slab;

@@ -6,7 +6,6 @@ use muster::{ErrorClass, runtime};
 
 /// The library has its own copy of `std`, so this leaves the hook of a Rust program alone.
 pub fn end_job_on_panic() {
-    runtime::name_continuations(crate::entry_points::continuations);
     std::panic::set_hook(Box::new(report));
 }
 

@@ -4,7 +4,7 @@ mod array;
 mod buffer;
 mod number;
 mod out;
-mod request;
+mod status;
 mod string;
 
 use muster::{Error, ErrorClass, Result};
@@ -12,7 +12,7 @@ use muster::{Error, ErrorClass, Result};
 pub use array::{Array, Integers, OutArray};
 pub use buffer::Buffer;
 pub use out::{Out, OutCount};
-pub use request::{Form, NewRequest, OutStatus};
+pub use status::OutStatus;
 pub use string::OutString;
 
 /// A type that a hand-written function can ask for in place of the C argument `Raw`.

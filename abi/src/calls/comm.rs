@@ -6,9 +6,10 @@ use std::os::unix::ffi::OsStrExt;
 use muster::{Communicator, Info, Resource, Result, SplitType, error};
 
 use super::group::comparison;
-use crate::args::{NewRequest, Out, OutString};
+use crate::args::{Out, OutString};
 use crate::c::{self, MPI_Comm, MPI_Group, MPI_Info};
 use crate::kinds::{SessionGroup, SharedInfo};
+use crate::request::NewRequest;
 
 const RESOURCE_KEY: &str = "mpi_hw_resource_type";
 
@@ -200,7 +201,7 @@ fn end_handle(comm: Out<MPI_Comm>) -> Result<()> {
     let (handle, object) = (comm.get(), comm.get().get()?);
     crate::request::keep_origin(handle, &object);
     super::p2p::probe::keep_origin(handle, &object);
-    super::dynamic::forget_parent(handle);
+    super::parent::forget_parent(handle);
     comm.free()
 }
 

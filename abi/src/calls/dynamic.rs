@@ -5,33 +5,14 @@
 use std::ffi::{CStr, OsStr, OsString, c_char};
 use std::os::fd::BorrowedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::sync::Mutex;
 
 use muster::dynamic::{self, Command, Spawned};
-use muster::{Communicator, ErrorClass, Info, Result, error, lock};
+use muster::{Communicator, ErrorClass, Info, Result, error};
 
 use super::comm::deliver;
 use crate::args::{Array, Out, OutString};
 use crate::c::{self, MPI_Comm, MPI_Info};
 use crate::kinds::SharedInfo;
-
-/// Until the program frees or disconnects it.
-static PARENT: Mutex<Option<MPI_Comm>> = Mutex::new(None);
-
-pub(super) fn keep_parent(parent: Communicator) -> Result<()> {
-    *lock(&PARENT) = Some(MPI_Comm::create(parent)?);
-    Ok(())
-}
-
-/// Hears of every handle that is freed.
-pub(super) fn forget_parent(freed: MPI_Comm) {
-    lock(&PARENT).take_if(|parent| *parent == freed);
-}
-
-pub(crate) fn comm_get_parent(parent: Out<MPI_Comm>) -> Result<()> {
-    parent.set(lock(&PARENT).unwrap_or(c::MPI_COMM_NULL));
-    Ok(())
-}
 
 /// # Safety
 /// `text` is null or a C string.

@@ -25,6 +25,7 @@ pub(crate) mod dynamic;
 pub(crate) mod errhandler;
 pub(crate) mod group;
 pub(crate) mod info;
+pub(crate) mod parent;
 pub(crate) mod session;
 pub(crate) mod topology;
 pub(crate) mod world;

@@ -5,10 +5,10 @@ use std::iter::once;
 
 use muster::{Communicator, Datatype, Partitions, RecvBuffer, Result, SendBuffer, error};
 
-use crate::args::{NewRequest, Out};
+use crate::args::Out;
 use crate::c::MPI_Request;
 use crate::failure::Failure;
-use crate::request;
+use crate::request::{self, NewRequest};
 
 fn total(partitions: usize, count: usize) -> Result<usize> {
     partitions.checked_mul(count).ok_or_else(|| {

@@ -56,7 +56,7 @@ fn start(thread_level: i32) -> Result<()> {
     c::MPI_COMM_WORLD.define(world.everyone().clone());
     c::MPI_COMM_SELF.define(world.alone().clone());
     if let Some(parent) = world.connect_to_parent()? {
-        super::dynamic::keep_parent(parent)?;
+        super::parent::keep_parent(parent)?;
     }
     *lock(&WORLD) = Some(world);
     START.get_or_init(|| Start {

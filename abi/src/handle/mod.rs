@@ -10,7 +10,6 @@
 //!
 //! The generation changes when an index is used again, so a freed handle is almost always caught.
 
-mod slab;
 mod table;
 
 use std::marker::PhantomData;
@@ -18,7 +17,6 @@ use std::ops::Deref;
 
 use muster::{Error, ErrorClass, Result, error};
 
-pub use slab::{Origin, Slab};
 use table::{Pinned, threads_allowed};
 pub use table::{Table, Vacancy, allow_threads};
 
@@ -107,12 +105,12 @@ impl<K: Kind> Handle<K> {
     }
 
     #[inline]
-    fn index(self) -> usize {
+    pub fn index(self) -> usize {
         self.0 & ((1 << INDEX_BITS) - 1)
     }
 
     /// The first handle at this index.
-    fn first_at(index: usize) -> Result<Self> {
+    pub fn first_at(index: usize) -> Result<Self> {
         const LIMIT: usize = 1 << INDEX_BITS;
         if index >= LIMIT {
             let name = K::NAME;
@@ -126,7 +124,7 @@ impl<K: Kind> Handle<K> {
 
     /// The handle that follows this one at its index.
     #[inline]
-    fn successor(self) -> Self {
+    pub fn successor(self) -> Self {
         let fields = (self.0 + (1 << INDEX_BITS)) & ((1 << KIND_SHIFT) - 1);
         Self::from_bits(K::TAG << KIND_SHIFT | fields)
     }

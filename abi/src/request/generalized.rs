@@ -9,7 +9,7 @@ use crate::c::{
     MPI_Grequest_cancel_function, MPI_Grequest_free_function, MPI_Grequest_query_function,
     MPI_Request, MPI_SUCCESS, MPI_Status,
 };
-use crate::handle::Origin;
+use crate::slab::Origin;
 
 #[derive(Clone, Copy)]
 pub struct Generalized {

@@ -4,14 +4,16 @@
 //! slab is never held while a callback of the program, or progress, runs.
 
 mod generalized;
+mod output;
 
 use muster::progress::Awaited;
 use muster::{Communicator, Exclusive, Harvest, PersistentRequest, Request, Result, Status, error};
 
 use crate::args::{Out, OutStatus};
 use crate::c::{MPI_Comm, MPI_Request, kind};
-use crate::handle::{Origin, Slab};
+use crate::slab::{Origin, Slab};
 pub use generalized::{Callbacks, complete_generalized};
+pub use output::{Form, NewRequest};
 
 static REQUESTS: Exclusive<Slab<kind::Request, Operation>> = Exclusive::new(Slab::new());
 

@@ -8,6 +8,9 @@ use crate::rust::{BANNER, parameter_type, result_type};
 /// The calls that first try the function of their name in `shortcuts`.
 const SHORTCUTS: [&str; 3] = ["Send", "Isend", "Irecv"];
 
+/// The calls that can be a program's first. They tell the library of the shortcuts' continuations.
+const STARTS: [&str; 4] = ["Init", "Init_thread", "Session_init", "T_init_thread"];
+
 /// The Rust source of every entry point.
 ///
 /// # Errors
@@ -34,6 +37,9 @@ pub fn entry_points(implementations: &Implementations) -> Result<String, String>
                 continuations += &format!("({name}_in_full as *const () as usize, \"{name}\"), ");
                 shortcut(function)
             }
+            false if STARTS.contains(&function.base) => {
+                format!("muster::runtime::name_continuations(continuations);\n    {body}")
+            }
             false => body,
         };
         text += &format!(
@@ -44,7 +50,7 @@ pub fn entry_points(implementations: &Implementations) -> Result<String, String>
         );
     }
     Ok(format!(
-        "{text}pub(crate) fn continuations() -> Vec<muster::runtime::Continuation> {{\n    \
+        "{text}fn continuations() -> Vec<muster::runtime::Continuation> {{\n    \
          vec![{continuations}]\n}}\n"
     ))
 }

@@ -7,9 +7,10 @@ use muster::topology::Topology;
 use muster::{Communicator, Result, error};
 
 use super::parts::Layout::Varied;
-use crate::args::{Array, Integers, NewRequest};
+use crate::args::{Array, Integers};
 use crate::c::MPI_Datatype;
 use crate::kinds::SharedInfo;
+use crate::request::NewRequest;
 
 /// The arguments that describe one buffer: its address, counts, displacements, indices and type.
 struct Side(*const c_void, Integers, Integers, Array<i64>, MPI_Datatype);

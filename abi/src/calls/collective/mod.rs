@@ -13,9 +13,9 @@ pub(crate) mod sparse;
 use muster::collective::Collective;
 use muster::{Communicator, Error, PROC_NULL, Result, Team, error};
 
-use crate::args::Form;
 use crate::c::MPI_ROOT;
 use crate::kinds::SharedInfo;
+use crate::request::Form;
 
 /// `name` is that of the blocking form.
 #[inline(always)]

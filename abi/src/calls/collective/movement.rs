@@ -7,8 +7,9 @@ use muster::{Communicator, RecvBuffer, Result, SendBuffer, Team};
 
 use super::parts::Layout::{self, Even, Typed, Varied};
 use super::{Role, aliased, launch};
-use crate::args::{Array, Buffer, Form, Integers};
+use crate::args::{Array, Buffer, Integers};
 use crate::c::MPI_Datatype;
+use crate::request::Form;
 
 pub(crate) fn barrier(comm: &Communicator, form: Form) -> Result<()> {
     launch(comm, "MPI_Barrier", Collective::Barrier, form)

@@ -8,8 +8,9 @@ use muster::{Communicator, Result, SendBuffer};
 
 use super::launch;
 use super::parts::Layout::{self, Even, Typed, Varied};
-use crate::args::{Array, Buffer, Form, Integers};
+use crate::args::{Array, Buffer, Integers};
 use crate::c::MPI_Datatype;
+use crate::request::Form;
 
 /// `send` makes the parts for so many destinations.
 fn exchange(

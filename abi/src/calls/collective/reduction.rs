@@ -6,8 +6,9 @@ use muster::collective::{Collective, Operands, Reducer};
 use muster::{Communicator, RecvBuffer, Result, SendBuffer, Team, error};
 
 use super::{Role, aliased, launch};
-use crate::args::{Form, Integers};
+use crate::args::Integers;
 use crate::c::{MPI_Datatype, MPI_IN_PLACE, MPI_Op};
+use crate::request::Form;
 
 /// What every reduction is given.
 #[derive(Clone, Copy)]

@@ -7,7 +7,8 @@ use std::ffi::c_void;
 use muster::file::{Data, File, Place, Split};
 use muster::{RecvBuffer, Result, SendBuffer};
 
-use crate::args::{Buffer, NewRequest, OutStatus};
+use crate::args::{Buffer, OutStatus};
+use crate::request::NewRequest;
 
 fn reading(place: Place) -> Split {
     let is_write = false;

@@ -8,8 +8,9 @@ use muster::{
     Communicator, PersistentRequest, Request, Result, SendBuffer, SendPool, Session, error,
 };
 
-use crate::args::{NewRequest, Out, OutCount};
+use crate::args::{Out, OutCount};
 use crate::c::MPI_BUFFER_AUTOMATIC;
+use crate::request::NewRequest;
 
 /// Never dropped, so its copies last until the end of a session has sent them.
 static PROCESS_POOL: LazyLock<SendPool> = LazyLock::new(SendPool::default);

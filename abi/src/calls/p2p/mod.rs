@@ -8,7 +8,8 @@ pub(crate) mod probe;
 use muster::SendMode::{self, Standard, Synchronous};
 use muster::{Communicator, PersistentRequest, RecvBuffer, Result, SendBuffer};
 
-use crate::args::{NewRequest, OutStatus};
+use crate::args::OutStatus;
+use crate::request::NewRequest;
 
 pub(crate) use isend as irsend;
 pub(crate) use send as rsend;

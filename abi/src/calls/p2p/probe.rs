@@ -5,8 +5,8 @@ use muster::{Communicator, Exclusive, Message, RecvBuffer, Result};
 use crate::args::{Buffer, Out, OutStatus};
 use crate::c::{MPI_Comm, MPI_MESSAGE_NO_PROC, MPI_MESSAGE_NULL, MPI_Message, MPI_Request, kind};
 use crate::failure::Failure;
-use crate::handle::{Origin, Slab};
 use crate::request;
+use crate::slab::{Origin, Slab};
 
 static MESSAGES: Exclusive<Slab<kind::Message, Message>> = Exclusive::new(Slab::new());
 

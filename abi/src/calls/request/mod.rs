@@ -7,10 +7,10 @@ use std::ffi::c_void;
 
 use muster::{Result, Status, progress};
 
-use crate::args::{NewRequest, Out, OutArray, OutStatus};
+use crate::args::{Out, OutArray, OutStatus};
 use crate::c::{self, MPI_REQUEST_NULL, MPI_Request, MPI_SUCCESS};
 use crate::failure::Failure;
-use crate::request::{self, Callbacks, Outcome, State};
+use crate::request::{self, Callbacks, NewRequest, Outcome, State};
 
 /// Writes the status, and returns the operation's error.
 #[inline(always)]

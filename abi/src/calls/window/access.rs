@@ -5,8 +5,9 @@ use std::ffi::c_void;
 use muster::window::{Target, Window};
 use muster::{Op, RecvBuffer, Result, SendBuffer};
 
-use crate::args::{Buffer, NewRequest};
+use crate::args::Buffer;
 use crate::c::MPI_Datatype;
+use crate::request::NewRequest;
 
 #[inline(always)]
 fn target(rank: i32, displacement: isize, count: usize, datatype: MPI_Datatype) -> Result<Target> {

@@ -5,8 +5,8 @@
 
 use muster::{Communicator, Result};
 
-use super::{Handle, Kind};
 use crate::c::{MPI_Comm, MPI_File};
+use crate::handle::{Handle, Kind};
 
 /// The communicator whose handler takes the errors of a request or message.
 #[derive(Clone)]
