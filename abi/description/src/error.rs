@@ -3,8 +3,6 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::READY_MADE;
-
 /// Its text is the whole message for the user.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -29,10 +27,15 @@ pub enum Error {
     NoWrapper(PathBuf),
     /// A word names no description, file or command.
     #[error(
-        "cannot find {0:?}\nhelp: give the path of an MPI's mpicc, a description's file, or one of {names}",
-        names = READY_MADE.join(", ")
+        "cannot find {given:?}\nhelp: give the path of an MPI's mpicc, a description's file, or one of {}",
+        ready_made.join(", ")
     )]
-    Unknown(PathBuf),
+    Unknown {
+        /// The word.
+        given: PathBuf,
+        /// The names that would have done.
+        ready_made: &'static [&'static str],
+    },
     /// An installed MPI cannot be described.
     #[error("{0}")]
     Inspection(String),

@@ -44,7 +44,10 @@ pub fn resolve(given: &OsStr, place: &Path) -> Result<Description, Error> {
     match is_toml || is_data {
         true => Description::read(path),
         false => inspect::inspect_in(path, place).map_err(|error| match error {
-            Error::NoWrapper(path) => Error::Unknown(path),
+            Error::NoWrapper(given) => Error::Unknown {
+                given,
+                ready_made: READY_MADE,
+            },
             error => error,
         }),
     }

@@ -14,6 +14,7 @@
 //! | `use mpi_f08` | `mpi_send_f08ts_`, `mpi_send_c_f08ts_` | the compiler's descriptor |
 //! | the same, where the descriptor is unknown or there is no buffer | `mpi_send_f08_`, `mpi_send_c_f08_` | its address |
 
+mod c_function;
 mod constants;
 mod conversion;
 mod entry_points;

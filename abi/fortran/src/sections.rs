@@ -2,7 +2,7 @@
 
 use muster_abi_table::{Direction, Extent, Parameter};
 
-use crate::entry_points::{body_name, c_parameters, function};
+use crate::c_function::{body_name, c_parameters, function};
 use crate::procedure::{Procedure, Type};
 
 pub(crate) fn definition(procedure: Procedure) -> String {

@@ -1,17 +1,12 @@
 //! The Fortran part of a description.
 
-mod include_file;
-mod inspect;
 mod modules;
-mod rules;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use include_file::IncludeFile;
-pub(crate) use inspect::inspect;
 pub use modules::{F08Names, ModuleSentinel, Modules, Role, TypeTable};
 
 /// What a program that was compiled with `mpif.h` or a module expects.

@@ -7,7 +7,10 @@
 
 mod declarations;
 mod facts;
+mod fortran;
+mod include_file;
 mod label;
+mod modules;
 mod wrapper;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,14 +20,13 @@ use muster_abi_table::{Family, Meaning};
 
 use crate::catalogue::{self, CONSTANTS, FORTRAN_STATUS, TABLE};
 use crate::elf::Exports;
-use crate::fortran::IncludeFile;
 use crate::validate::is_mpi_function;
 use crate::{
     Constant, Conversion, Description, Error, Handle, Library, Representation, Status, Value,
-    fortran,
 };
 use declarations::{Declarations, identifiers};
 use facts::{FIXED_SIZES, Facts};
+use include_file::IncludeFile;
 use wrapper::Wrapper;
 
 /// Describes the MPI whose C compiler wrapper is `mpicc`: a path, or a command on `PATH`.

@@ -1,12 +1,11 @@
-//! What makes the Fortran part valid, and how a family's members share it.
+//! What makes the Fortran part valid.
 
-use super::Fortran;
-use crate::Description;
-use crate::validate::{LARGEST_OBJECT, Verdict, file_name, identifier, library_path, require};
+use super::{LARGEST_OBJECT, Verdict, file_name, identifier, library_path, require};
+use crate::{Description, Fortran};
 
 impl Fortran {
     /// Checks it as the Fortran part of `c`.
-    pub(crate) fn check(&self, c: &Description) -> Verdict {
+    pub(super) fn check(&self, c: &Description) -> Verdict {
         require!(
             self.logical_true != self.logical_false,
             "logical_true and logical_false are equal"
@@ -70,55 +69,5 @@ impl Fortran {
             library.path.as_deref().map_or(Ok(()), library_path)?;
         }
         Ok(())
-    }
-
-    /// Adds what only `other` has. Where a string's length differs, this one's stays.
-    pub(crate) fn merge(&mut self, other: &Self) -> Verdict {
-        for (name, theirs) in &other.sentinels {
-            let ours = self
-                .sentinels
-                .entry(name.clone())
-                .or_insert_with(|| theirs.clone());
-            require!(ours == theirs, "the releases differ in Fortran's {name}");
-        }
-        for (name, theirs) in &other.parameters {
-            let ours = self.parameters.entry(name.clone()).or_insert(*theirs);
-            require!(
-                ours == theirs || name.starts_with("MPI_MAX_"),
-                "the releases differ in Fortran's {name}"
-            );
-        }
-        for (name, theirs) in &other.common_blocks {
-            let ours = self.common_blocks.entry(name.clone()).or_default();
-            *ours = (*ours).max(*theirs);
-        }
-        for theirs in &other.libraries {
-            let mut libraries = self.libraries.iter_mut();
-            // There is one library for `mpif.h`, whatever its name.
-            let twin = libraries.find(|ours| {
-                ours.sonames == theirs.sonames
-                    || !(ours.manglings.is_empty() || theirs.manglings.is_empty())
-            });
-            let Some(ours) = twin else {
-                self.libraries.push(theirs.clone());
-                continue;
-            };
-            ours.manglings.extend(&theirs.manglings);
-            let new: Vec<_> = (theirs
-                .sonames
-                .iter()
-                .filter(|it| !ours.sonames.contains(it))
-                .cloned())
-            .collect();
-            ours.sonames.extend(new);
-        }
-        self.modules.merge(&other.modules);
-        Ok(())
-    }
-
-    pub(crate) fn forget_paths(&mut self) {
-        for library in &mut self.libraries {
-            library.path = None;
-        }
     }
 }

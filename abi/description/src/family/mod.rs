@@ -1,5 +1,7 @@
 //! One description for several releases, so that one adapter serves the programs of all.
 
+mod fortran;
+
 use std::collections::btree_map::Entry;
 
 use crate::Description;

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::IncludeFile;
 use super::modules::Export;
-use super::{Fortran, FortranLibrary, FortranStatus, IncludeFile, Mangling, Modules, Sentinel};
 use crate::elf::Exports;
+use crate::fortran::{Fortran, FortranLibrary, FortranStatus, Mangling, Modules, Sentinel};
 use crate::{Description, Error, Value};
 
 /// A library's file, and what it exports.

@@ -1,5 +1,7 @@
 //! What makes a description fit to generate C from.
 
+mod fortran;
+
 use std::path::Path;
 
 use muster_abi_table::Family;
@@ -24,7 +26,7 @@ const C_KEYWORDS: &str = "alignas alignof asm auto bool break case char const co
 /// Adapters keep statuses and strings on the stack, and define each data symbol.
 const LARGEST_STATUS: usize = 256;
 const LONGEST_STRING: i64 = 1 << 16;
-pub(crate) const LARGEST_OBJECT: u64 = 1 << 20;
+const LARGEST_OBJECT: u64 = 1 << 20;
 
 macro_rules! require {
     ($condition:expr, $($message:tt)*) => {
@@ -250,7 +252,7 @@ pub(crate) fn is_mpi_function(name: &str) -> bool {
 }
 
 /// Checks that `text` can stand as a name in C, assembly and a linker script.
-pub(crate) fn identifier(what: &str, text: &str) -> Verdict {
+fn identifier(what: &str, text: &str) -> Verdict {
     let is_identifier = text.starts_with(|c: char| !c.is_ascii_digit())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         && !C_KEYWORDS.split_whitespace().any(|keyword| keyword == text);
@@ -259,7 +261,7 @@ pub(crate) fn identifier(what: &str, text: &str) -> Verdict {
 }
 
 /// Checks that `text` names a file of one directory, and that no command takes it for a flag.
-pub(crate) fn file_name(what: &str, text: &str) -> Verdict {
+fn file_name(what: &str, text: &str) -> Verdict {
     let is_plain = text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text
             .chars()
@@ -272,7 +274,7 @@ pub(crate) fn file_name(what: &str, text: &str) -> Verdict {
     Ok(())
 }
 
-pub(crate) fn library_path(path: &Path) -> Verdict {
+fn library_path(path: &Path) -> Verdict {
     let text = path.to_str().filter(|text| !text.is_empty());
     one_line(
         "the path",
