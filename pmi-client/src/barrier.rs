@@ -5,7 +5,7 @@ use muster_pmi_wire::{BarrierFailure, Group, RankSet, Request, Scope, Tag};
 use crate::handshake::Dialect;
 use crate::link::BarrierSlot;
 use crate::socket::Patience;
-use crate::{Client, Error, Result};
+use crate::{Client, Error, Result, Ticket};
 
 /// Who takes part in a barrier. The caller must be among them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,20 +16,6 @@ pub enum Members<'a> {
     Node,
     /// These ranks, in any order.
     Ranks(&'a [u32]),
-}
-
-/// A barrier that this rank has entered. Dropping the ticket does not take the rank out of it.
-#[derive(Debug)]
-#[must_use]
-pub struct Ticket(BarrierSlot);
-
-impl Ticket {
-    /// Once a [numbered barrier](Client::start_numbered_barrier) is over: a number that all its
-    /// members have got, and that they get for no other. Only Muster's server gives one, and only
-    /// to members that share a node.
-    pub fn round(&self) -> Option<u64> {
-        self.0.get().copied()?.ok()?
-    }
 }
 
 /// What only Muster's server can be asked to do about a barrier.

@@ -4,8 +4,6 @@
 //! Muster's server keeps the time and reports exits. With another server the client keeps the time,
 //! but cannot take its arrival back: the next fence over the same set resumes it instead.
 
-use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use muster_pmi_wire::{Group, RankSet, Tag};
@@ -14,7 +12,7 @@ use crate::barrier::Terms;
 use crate::handshake::Dialect;
 use crate::link::lock;
 use crate::socket::Patience;
-use crate::{Client, Error, Result, Ticket};
+use crate::{Client, Error, Result};
 
 /// One process, or all processes of a world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,10 +47,6 @@ pub struct FenceOptions {
     /// How long to wait for the other members before giving [`Error::TimedOut`].
     pub timeout: Option<Duration>,
 }
-
-/// Fences that timed out here, and that another server still counts this rank in.
-#[derive(Debug, Default)]
-pub(crate) struct Unfinished(Mutex<BTreeMap<RankSet, Ticket>>);
 
 impl Client {
     /// Waits until all `processes` have called this with the same set, in any order. An empty list

@@ -13,21 +13,26 @@
 //! ```
 //!
 //! `environment` finds the server, `handshake` learns the job, and `link` shares the one `socket`
-//! among threads. `client`, `barrier` and `fence` are the calls. The crate starts no thread.
+//! among threads. `client` holds them; `store`, `barrier`, `fence`, `dynamic` and `notes` are its calls.
+//! The crate starts no thread.
 
 mod barrier;
 mod client;
+mod dynamic;
 mod environment;
 mod error;
 mod fence;
 mod handshake;
 mod link;
+mod notes;
 mod socket;
+mod store;
+mod ticket;
 
 #[doc(hidden)]
 pub use muster_pmi_wire::adoption;
 
-pub use barrier::{Members, Ticket};
+pub use barrier::Members;
 pub use client::Client;
 #[doc(hidden)]
 pub use environment::has_only_pmix;
@@ -37,3 +42,4 @@ pub use handshake::Limits;
 #[doc(hidden)]
 pub use muster_pmi_wire::{ESCAPED_INFO_KEY, PARENT_PORT_KEY, escape, unescape};
 pub use muster_pmi_wire::{NodeMap, RankSet, Spawn, SpawnCommand};
+pub use ticket::Ticket;

@@ -2,18 +2,9 @@
 
 use std::ptr;
 
-use crate::sys::{pmix_info_t, pmix_key_t};
-use crate::value::items;
+use crate::sys::pmix_info_t;
+use crate::value::entry;
 use crate::{OwnedValue, Value};
-
-/// The caller owns the parts of the result's value.
-pub(crate) fn entry(key: &str, value: &Value) -> pmix_info_t {
-    pmix_info_t {
-        key: pmix_key_t::new(key).expect("a PMIx key has at most 511 bytes, and no zero"),
-        flags: 0,
-        value: value.to_c().into_raw(),
-    }
-}
 
 /// An array of `pmix_info_t`, to pass as `as_ptr()` and `len()`.
 #[derive(Default)]
@@ -28,7 +19,7 @@ impl Infos {
     }
 
     /// # Panics
-    /// If `key` is not one that [`pmix_key_t::new`] takes.
+    /// If `key` is not one that [`crate::pmix_key_t::new`] takes.
     pub fn push(&mut self, key: &str, value: &Value) {
         self.0.push(entry(key, value));
     }
@@ -70,17 +61,5 @@ impl Drop for Infos {
             // SAFETY: `entry` made the value, and gave its parts to this list.
             drop(unsafe { OwnedValue::take(&mut info.value) });
         }
-    }
-}
-
-/// Copies an array that libpmix has passed.
-///
-/// # Safety
-/// `first` is null, or the first of `count` infos that are whole.
-pub unsafe fn read_infos(first: *const pmix_info_t, count: usize) -> Vec<(String, Value)> {
-    // SAFETY: see above.
-    unsafe {
-        let pair = |info: &pmix_info_t| (info.key.as_str().into(), Value::read(&info.value));
-        items(first, count).iter().map(pair).collect()
     }
 }

@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use crate::sys::{RANK_UNDEF, RANK_WILDCARD, pmix_nspace_t};
+use crate::pmix_nspace_t;
+
+const RANK_UNDEF: u32 = u32::MAX;
+pub const RANK_WILDCARD: u32 = u32::MAX - 1;
 
 /// A `pmix_proc_t`: a rank of a namespace, which is PMIx's word for a job.
 #[repr(C)]

@@ -6,9 +6,8 @@
 use std::ffi::{CStr, c_void};
 use std::{mem, ptr, slice};
 
-use crate::info::entry;
 use crate::sys::{self, pmix_byte_object_t, pmix_data_array_t, pmix_info_t, pmix_value_t};
-use crate::{Proc, Status, read_infos};
+use crate::{Proc, Status, pmix_key_t};
 
 /// A copy of a `pmix_value_t`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,11 +69,32 @@ fn data_array<T>(r#type: u16, items: impl ExactSizeIterator<Item = T>) -> *mut p
 
 /// # Safety
 /// `first` is null, or the first of `count` items that outlive the result.
-pub(crate) unsafe fn items<'a, T>(first: *const T, count: usize) -> &'a [T] {
+unsafe fn items<'a, T>(first: *const T, count: usize) -> &'a [T] {
     match first.is_null() {
         true => &[],
         // SAFETY: see above.
         false => unsafe { slice::from_raw_parts(first, count) },
+    }
+}
+
+/// The caller owns the parts of the result's value.
+pub(crate) fn entry(key: &str, value: &Value) -> pmix_info_t {
+    pmix_info_t {
+        key: pmix_key_t::new(key).expect("a PMIx key has at most 511 bytes, and no zero"),
+        flags: 0,
+        value: value.to_c().into_raw(),
+    }
+}
+
+/// Copies an array that libpmix has passed.
+///
+/// # Safety
+/// `first` is null, or the first of `count` infos that are whole.
+pub unsafe fn read_infos(first: *const pmix_info_t, count: usize) -> Vec<(String, Value)> {
+    // SAFETY: see above.
+    unsafe {
+        let pair = |info: &pmix_info_t| (info.key.as_str().into(), Value::read(&info.value));
+        items(first, count).iter().map(pair).collect()
     }
 }
 

@@ -1,36 +1,27 @@
-//! Connections, and the way of a request through the server.
+//! The server's state, and the calls by which the launcher drives it.
 //!
-//! Each connection's requests are answered in order, so they may be pipelined: while one waits for
-//! another node, those behind it stay unread. Only a PMI-1 barrier is answered out of turn: when its
-//! last member arrives, its time is over, or a member exits. A bad request fails the job if a rank
-//! sent it, and only closes a stranger's socket.
-//!
-//! `pmi1` and `pmi2` are the two protocols, and `job` is what they have in common.
+//! `requests` serves the connections, and `neighbours` the other nodes. `pmi1` and `pmi2` are the two
+//! protocols, and `job` is what they have in common.
 
 mod job;
+mod neighbours;
 mod petitions;
 mod pmi1;
 mod pmi2;
+mod requests;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
-use muster_pmi_wire::{
-    BarrierFailure, LineBuffer, NodeMap, ProcessSets, RankSet, Reply, SpawnBlock, WireError,
-    is_phrase, limits,
-};
+use muster_pmi_wire::{LineBuffer, NodeMap, ProcessSets, RankSet, SpawnBlock, is_phrase, limits};
 
 use crate::action::Actions;
-use crate::barriers::{Arrival, Barriers, Departure};
-use crate::directory::{Asker, Directory, borrowed};
-use crate::message::{Loss, Message, Reader, Signal};
+use crate::barriers::Barriers;
+use crate::directory::Directory;
 use crate::post::Post;
 use crate::reports::Reports;
-use crate::{Action, ConnectionId, Failure, GarbledMessage, Layout, Stage, Traffic};
-
-/// How much a rank may send while it waits for an answer, beyond one line.
-const MAX_BACKLOG: usize = 16 << 20;
+use crate::{Action, ConnectionId, Layout, Stage, Traffic};
 
 /// The job that a [`Server`] serves. Its lists are of the node's ranks, in ascending order.
 #[derive(Clone, Debug)]
@@ -188,33 +179,6 @@ impl Server {
         }
     }
 
-    /// Applies the bytes of an [`Action::Forward`] of the neighbour `from`. An error should end the job.
-    pub fn handle_message(
-        &mut self,
-        now: Instant,
-        from: u32,
-        bytes: &[u8],
-    ) -> Result<(), GarbledMessage> {
-        let is_child = from < self.layout.agents() && self.layout.parent(from) == Some(self.agent);
-        if !is_child && self.layout.parent(self.agent) != Some(from) {
-            return Err(GarbledMessage);
-        }
-        self.traffic.messages_received += 1;
-        self.traffic.bytes_received += bytes.len() as u64;
-        let batch = self.post.receive(from, bytes)?;
-        let mut reader = Reader {
-            rest: &batch,
-            size: self.layout.size(),
-        };
-        while !reader.rest.is_empty() {
-            let applied =
-                (reader.message()).and_then(|message| self.apply(now, from, is_child, message));
-            applied.ok_or(GarbledMessage)?;
-            self.run(now);
-        }
-        Ok(())
-    }
-
     /// Forgets a connection. That is no fault: its rank may go on without PMI, or connect again.
     pub fn handle_closed(&mut self, connection: ConnectionId) {
         self.connections.remove(&connection);
@@ -311,137 +275,5 @@ impl Server {
         };
         self.connections.insert(id, Connection { input, speaker });
         id
-    }
-
-    /// Gives `None` if the neighbour cannot have sent it.
-    fn apply(
-        &mut self,
-        now: Instant,
-        from: u32,
-        is_child: bool,
-        message: Message<'_>,
-    ) -> Option<()> {
-        let Self {
-            directory, post, ..
-        } = self;
-        match message {
-            Message::Barrier(signal, key) => {
-                if matches!(signal, Signal::Arrived | Signal::Released) {
-                    directory.clear_cache();
-                }
-                self.barriers.handle_signal(now, from, signal, key)?;
-            }
-            Message::Holds(key) if is_child => directory.note_holder(post, key, Some(from)),
-            Message::Superseded(key) if !is_child => directory.note_superseded(post, key),
-            Message::Holds(_) | Message::Superseded(_) => return None,
-            Message::Ask(id, query) => directory.ask(post, Asker::Agent(from, id), query),
-            Message::Answer(id, outcome) => directory.handle_answer(post, id, outcome)?,
-        }
-        Some(())
-    }
-
-    /// Serves requests until none can go on.
-    fn run(&mut self, now: Instant) {
-        self.deliver();
-        while let Some(connection) = self.readable.pop_front() {
-            self.serve_next(now, connection);
-            self.deliver();
-        }
-    }
-
-    fn serve_next(&mut self, now: Instant, connection: ConnectionId) {
-        let Some(mut open) = self.connections.remove(&connection) else {
-            return;
-        };
-        let Connection { input, speaker } = &mut open;
-        let limit = limits::line(self.layout.size()) + MAX_BACKLOG;
-        let served = match speaker.awaited {
-            Some(_) if input.unread() > limit => Err(WireError::Oversized { limit }),
-            Some(_) => Ok(false),
-            None if speaker.speaks_pmi2 => self.read_pmi2(now, input, speaker),
-            None => self.read_pmi1(now, input, speaker),
-        };
-        match (served, speaker.rank) {
-            (Ok(has_served), _) => {
-                if has_served && input.unread() > 0 {
-                    self.readable.push_front(connection);
-                }
-                input.shrink();
-                self.connections.insert(connection, open);
-            }
-            (Err(error), Some(rank)) => self
-                .actions
-                .push(Action::Fail(Failure::Protocol { rank, error })),
-            (Err(_), None) => self.actions.push(Action::Close { connection }),
-        }
-    }
-
-    /// Passes on what the barriers and the directory have for ranks and neighbours.
-    fn deliver(&mut self) {
-        while let Some((agent, signal, key)) = self.barriers.poll_signal() {
-            if signal == Signal::Arrived {
-                self.directory.announce_keys(&mut self.post, agent);
-            }
-            self.post.send(agent, &Message::Barrier(signal, key));
-        }
-        while let Some((arrival, departure)) = self.barriers.poll_departure() {
-            self.leave_barrier(arrival, departure);
-        }
-        while let Some((connection, answer)) = self.directory.poll_answer() {
-            self.answer(connection, borrowed(&answer));
-        }
-    }
-
-    /// Answers the request that a connection waits on, and lets it go on.
-    fn answer(&mut self, connection: ConnectionId, outcome: Result<&str, &str>) {
-        let Some(open) = self.connections.get_mut(&connection) else {
-            return;
-        };
-        match open.speaker.awaited.take() {
-            Some(Awaited::Pmi1(question)) => {
-                self.actions.reply(connection, &question.reply(outcome))
-            }
-            Some(Awaited::Pmi2(question)) => {
-                self.actions.write(connection, &question.reply(outcome))
-            }
-            None => return,
-        }
-        if open.input.unread() > 0 {
-            self.readable.push_back(connection);
-        }
-    }
-
-    fn leave_barrier(&mut self, arrival: Arrival, departure: Departure) {
-        let outcome = match departure {
-            Departure::Passed(round) => Ok(round.filter(|_| arrival.numbered)),
-            Departure::TimedOut => Err(BarrierFailure::TimedOut),
-            Departure::Lost(loss) if arrival.fallible => Err(BarrierFailure::MemberLost(loss.rank)),
-            Departure::Lost(loss) => return self.strand(arrival.rank, loss),
-        };
-        let Arrival {
-            connection,
-            echo: tag,
-            ..
-        } = arrival;
-        match self.connections.get(&connection) {
-            Some(open) if open.speaker.speaks_pmi2 => self.answer(connection, Ok("")),
-            Some(_) => self
-                .actions
-                .reply(connection, &Reply::BarrierOut { tag, outcome }),
-            None => {}
-        }
-    }
-
-    /// Fails the job once, however many wait, unless the waiter is gone too.
-    fn strand(&mut self, waiter: u32, Loss { rank, stage }: Loss) {
-        if !self.barriers.has_exited(waiter) && !self.has_stranded {
-            self.has_stranded = true;
-            let failure = Failure::Stranded {
-                rank,
-                stage,
-                waiter,
-            };
-            self.actions.push(Action::Fail(failure));
-        }
     }
 }

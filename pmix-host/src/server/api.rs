@@ -4,12 +4,17 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::path::Path;
 use std::{ptr, slice};
 
-use muster_pmix::sys::{pmix_info_t, pmix_nspace_t};
-use muster_pmix::{Infos, Library, LoadError, Proc, Status};
+use muster_pmix::sys::pmix_info_t;
+use muster_pmix::{Infos, Library, LoadError, Proc, Status, pmix_nspace_t};
 use nix::unistd::{getegid, geteuid};
 use nix::{NixPath, libc};
 
-use super::upcalls::{MODULE, Module};
+/// A `pmix_server_module_t`, with room for those of later versions.
+#[repr(C)]
+pub(super) struct Module(pub [*const (); 64]);
+
+// SAFETY: it holds only functions.
+unsafe impl Sync for Module {}
 
 /// A callback and its argument. Null makes a call block.
 type Unused = *const c_void;
@@ -20,6 +25,7 @@ type Respond = unsafe extern "C" fn(Status, *const u8, usize, *mut c_void);
 
 pub(super) struct Api {
     pub library: Library,
+    upcalls: &'static Module,
     init: unsafe extern "C" fn(*const Module, *mut pmix_info_t, usize) -> Status,
     finalize: unsafe extern "C" fn() -> Status,
     register_nspace: unsafe extern "C" fn(
@@ -36,7 +42,7 @@ pub(super) struct Api {
 }
 
 impl Api {
-    pub fn load(path: &Path) -> Result<Self, LoadError> {
+    pub fn load(path: &Path, upcalls: &'static Module) -> Result<Self, LoadError> {
         let library = Library::load([path])?;
         // The plug-ins of version 3 expect to find its symbols without naming it.
         let flags = libc::RTLD_NOW | libc::RTLD_NOLOAD | libc::RTLD_GLOBAL;
@@ -52,6 +58,7 @@ impl Api {
                 setup_fork: library.function(c"PMIx_server_setup_fork")?,
                 dmodex_request: library.function(c"PMIx_server_dmodex_request")?,
                 library,
+                upcalls,
             })
         }
     }
@@ -64,7 +71,7 @@ impl Api {
 
     pub fn init(&self, mut infos: Infos) -> Result<(), Status> {
         // SAFETY: the module lasts, is longer than any libpmix's, and is only read.
-        unsafe { (self.init)(&MODULE, infos.as_mut_ptr(), infos.len()) }.check()
+        unsafe { (self.init)(self.upcalls, infos.as_mut_ptr(), infos.len()) }.check()
     }
 
     /// It also removes the files that ranks have registered for that.

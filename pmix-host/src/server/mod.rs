@@ -91,7 +91,7 @@ pub(crate) fn run(brief: Brief, library: &Path, directory: &Path) -> io::Result<
 }
 
 fn start(brief: Brief, path: &Path, directory: &Path) -> Result<(&'static Host, u16), String> {
-    let api = Api::load(path).map_err(|error| {
+    let api = Api::load(path, &upcalls::MODULE).map_err(|error| {
         format!(
             "the program needs PMIx, and no libpmix can be loaded ({error}); \
              install it, or name one in MUSTER_PMIX_LIBRARY"

@@ -10,12 +10,11 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::{ptr, thread};
 
 use muster_pmix::sys::{
-    pmix_app_t, pmix_info_t, pmix_key_t, pmix_nspace_t, pmix_op_cbfunc_t, pmix_pdata_t,
-    pmix_release_cbfunc_t,
+    pmix_app_t, pmix_info_t, pmix_op_cbfunc_t, pmix_pdata_t, pmix_release_cbfunc_t,
 };
-use muster_pmix::{Infos, Proc, Status, read_infos};
+use muster_pmix::{Infos, Proc, Status, pmix_key_t, pmix_nspace_t, read_infos};
 
-use super::api::{copy, items};
+use super::api::{Module, copy, items};
 use super::dynamic::Program;
 use super::{Failure, HOST, Host, Pairs, Result};
 use crate::Report;
@@ -35,13 +34,6 @@ struct Token(*mut c_void);
 
 // SAFETY: only libpmix looks behind it, which expects it back on any thread.
 unsafe impl Send for Token {}
-
-/// A `pmix_server_module_t`, with room for those of later versions.
-#[repr(C)]
-pub(super) struct Module([*const (); 64]);
-
-// SAFETY: it holds only functions.
-unsafe impl Sync for Module {}
 
 pub(super) static MODULE: Module = {
     let mut slots = [ptr::null(); 64];

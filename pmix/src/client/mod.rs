@@ -7,7 +7,8 @@ use std::ffi::{CString, c_char, c_int, c_void};
 use std::sync::Mutex;
 use std::{fmt, ptr};
 
-use crate::sys::{self, pmix_info_t, pmix_key_t, pmix_op_cbfunc_t, pmix_value_t};
+use crate::name::pmix_key_t;
+use crate::sys::{self, pmix_info_t, pmix_op_cbfunc_t, pmix_value_t};
 use crate::{Infos, Library, LoadError, OwnedValue, Proc, Status, Value};
 pub use pending::Pending;
 pub use search::Ancestor;
@@ -144,7 +145,7 @@ impl Client {
         self.fetch(rank, key, &Infos::new())
     }
 
-    /// What the launcher has said of `rank`, or of the job for [`sys::RANK_WILDCARD`]. It never
+    /// What the launcher has said of `rank`, or of the job for [`crate::RANK_WILDCARD`]. It never
     /// waits for a key that is missing.
     pub fn fact(&self, rank: u32, key: &str) -> Option<Value> {
         let at_hand = Infos::from_iter([("pmix.optional", Value::Bool(true))]);

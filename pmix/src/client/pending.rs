@@ -6,7 +6,8 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::{Arc, OnceLock};
 
 use super::{Client, key_of};
-use crate::sys::{pmix_key_t, pmix_value_t};
+use crate::name::pmix_key_t;
+use crate::sys::pmix_value_t;
 use crate::{Infos, Proc, Status, Value};
 
 /// A call that has begun. It is readable from the moment that it is over.

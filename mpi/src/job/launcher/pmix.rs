@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use muster_pmi_client::{NodeMap, RankSet};
-use muster_pmix::sys::RANK_WILDCARD;
+use muster_pmix::RANK_WILDCARD;
 use muster_pmix::{Ancestor, Client, Library, Pending, SONAME, Status, Value};
 use muster_settings::PMIX_LIBRARY;
 
