@@ -6,6 +6,7 @@ use muster_abi_profile::Measurements;
 use muster_pmi_server::{Petition, Stage};
 use serde::{Deserialize, Serialize};
 
+use super::wire_forms::{PetitionOnTheWire, StageOnTheWire};
 use super::{Purpose, Samples};
 use crate::use_mpi::{Finding, Ruling};
 
@@ -143,19 +144,4 @@ pub(crate) struct Started {
     pub rank: u32,
     pub pid: i32,
     pub executable: CString,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Stage")]
-pub(super) enum StageOnTheWire {
-    Uninitialized,
-    Initialized,
-    Finalized,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Petition")]
-enum PetitionOnTheWire {
-    Spawn(String),
-    Ties(bool),
 }

@@ -15,9 +15,11 @@ mod processes;
 mod program;
 mod recorder;
 mod sample;
+mod sampling;
 mod share;
 mod variables;
 mod watch;
+mod wire_forms;
 
 use std::collections::VecDeque;
 use std::fs::File;

@@ -1,6 +1,5 @@
 //! One child in the tree: the remote shell that carries it, and the link through that shell.
 
-use std::env;
 use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
@@ -14,6 +13,7 @@ use muster_settings::text::reason;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
+use super::inheritance::{WARNINGS, own_environment};
 use super::link::Link;
 use super::protocol::Decoder;
 use super::pulse::BEATS_PER_TIMEOUT;
@@ -21,7 +21,6 @@ use super::tunnel::Mouth;
 use crate::node::search;
 use crate::refusal::status;
 use crate::remote_shell::RemoteShell;
-use crate::scheduler;
 use crate::sys::descriptors::{pipe, set_nonblocking};
 use crate::sys::{
     Command, Interest, Poller, SpawnError, Spawner, Token, c_string, own_path, signals,
@@ -31,19 +30,9 @@ use crate::sys::{
 const LOGIN_TIMEOUTS: u32 = 3;
 /// How long a shell that has closed the link may take to exit, and so to tell why.
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
-/// A scheduler may send these to every process of a job, which then still needs its links.
-pub(super) const WARNINGS: [Signal; 3] = [Signal::SIGTERM, Signal::SIGUSR1, Signal::SIGUSR2];
 /// How much of the end of a shell's standard error is kept, and how much of that is shown.
 const KEPT_BYTES: usize = 2 << 10;
 const SHOWN_LINES: usize = 3;
-
-/// What a remote shell or an agent inherits.
-pub(super) fn own_environment() -> Vec<CString> {
-    env::vars_os()
-        .filter(|(name, _)| !scheduler::would_garble_a_link(name))
-        .map(|(name, value)| c_string(&[&name, "=".as_ref(), &value]))
-        .collect()
-}
 
 /// Dropping it kills the shell, and the agent takes the end of its input as the order to die.
 pub(super) struct Branch<'a> {

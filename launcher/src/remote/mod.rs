@@ -14,6 +14,7 @@ pub(crate) mod agent;
 mod branch;
 mod canvass;
 mod credit;
+mod inheritance;
 mod input;
 #[cfg(feature = "libssh2")]
 pub(crate) mod libssh2;

@@ -11,7 +11,7 @@ use std::os::fd::AsFd;
 
 use serde::{Deserialize, Serialize};
 
-use super::branch::{WARNINGS, own_environment};
+use super::inheritance::{WARNINGS, own_environment};
 use crate::remote_shell::AGENT_FLAG;
 use crate::sys::descriptors::{FileLimit, pipe, set_nonblocking};
 use crate::sys::{

@@ -1,12 +1,11 @@
 //! Wires the PMI server to sockets: one inherited by each rank, or a port on loopback.
-//!
-//! A socket with unsent replies is not read, so a rank that asks and never listens waits on its own
-//! `write`, and costs no memory.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::fs::File;
-use std::io::{self, Read};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+mod connection;
+mod port;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::io;
+use std::net::SocketAddr;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
@@ -17,11 +16,13 @@ use muster_pmi_server::{
     Action, Config, ConnectionId, GarbledMessage, NameBook, RankSet, Server, Stage,
 };
 use nix::errno::Errno;
-use nix::sys::socket::{MsgFlags, recv, send};
+use nix::sys::socket::{MsgFlags, recv};
 
 use super::{Answer, Event};
 use crate::job::JobPlan;
 use crate::sys::{Interest, Poller, Token};
+use connection::Connection;
+use port::Port;
 
 const MEMORY_KINDS_KEY: &str = "PMI_mpi_memory_alloc_kinds";
 const READ_BYTES: usize = 16 << 10;
@@ -41,20 +42,6 @@ impl Contact {
             Self::Port { .. } => None,
         }
     }
-}
-
-struct Connection {
-    id: ConnectionId,
-    socket: OwnedFd,
-    unsent: Vec<u8>,
-    awaits_room: bool,
-}
-
-struct Port {
-    listener: TcpListener,
-    ids: Vec<u32>,
-    /// Descriptors ran out, and nobody is accepted until a connection closes.
-    is_paused: bool,
 }
 
 pub(crate) struct Pmi<'a> {
@@ -134,7 +121,7 @@ impl<'a> Pmi<'a> {
     /// Call it for each index into the node's ranks, in order.
     pub(super) fn contact(&mut self, index: usize) -> io::Result<Contact> {
         if let Some(port) = &self.port {
-            let (address, id) = (port.listener.local_addr()?, port.ids[index]);
+            let (address, id) = (port.address()?, port.ids[index]);
             return Ok(Contact::Port { address, id });
         }
         self.socket(index).map(Contact::Socket)
@@ -149,21 +136,11 @@ impl<'a> Pmi<'a> {
     }
 
     pub(super) fn accept(&mut self) -> io::Result<()> {
-        while let Some(port) = &mut self.port {
-            match port.listener.accept() {
-                Ok((socket, _)) => {
-                    socket.set_nodelay(true)?;
-                    let id = self.server.accept();
-                    self.add(id, socket.into())?;
-                }
-                Err(error) if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)) => {
-                    self.poller.forget(&port.listener);
-                    port.is_paused = true;
-                    break;
-                }
-                // Nobody waits, or the caller has given up.
-                Err(_) => break,
-            }
+        while let Some(port) = &mut self.port
+            && let Some(socket) = port.accept(self.poller)?
+        {
+            let id = self.server.accept();
+            self.add(id, socket.into())?;
         }
         Ok(())
     }
@@ -394,33 +371,10 @@ impl<'a> Pmi<'a> {
     }
 
     fn flush(&mut self, index: usize) -> io::Result<()> {
-        let Some(connection) = self.connections.get_mut(&index) else {
-            return Ok(());
-        };
-        let Connection {
-            socket,
-            unsent,
-            awaits_room,
-            ..
-        } = connection;
-        let flags = MsgFlags::MSG_DONTWAIT | MsgFlags::MSG_NOSIGNAL;
-        match send(socket.as_raw_fd(), unsent, flags) {
-            Ok(count) => drop(unsent.drain(..count)),
-            Err(Errno::EAGAIN) => {}
-            // The rank has gone. What it sent before is still to be read.
-            Err(_) => unsent.clear(),
+        match self.connections.get_mut(&index) {
+            Some(connection) => connection.flush(self.poller, Token::Pmi(index)),
+            None => Ok(()),
         }
-        if *awaits_room == unsent.is_empty() {
-            *awaits_room = !*awaits_room;
-            let interest = if *awaits_room {
-                Interest::Write
-            } else {
-                Interest::Read
-            };
-            self.poller.forget(&socket);
-            self.poller.watch(&socket, Token::Pmi(index), interest)?;
-        }
-        Ok(())
     }
 
     fn close(&mut self, index: usize) -> io::Result<()> {
@@ -430,45 +384,8 @@ impl<'a> Pmi<'a> {
             self.server.handle_closed(connection.id);
         }
         match &mut self.port {
-            Some(port) if port.is_paused => port.listen(self.poller),
-            _ => Ok(()),
+            Some(port) => port.resume(self.poller),
+            None => Ok(()),
         }
     }
-}
-
-impl Port {
-    fn open(ranks: usize, poller: &Poller) -> io::Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        listener.set_nonblocking(true)?;
-        // The standard library's queue of 128 is too short for a large job.
-        nix::sys::socket::listen(&listener, nix::sys::socket::Backlog::MAXALLOWABLE)?;
-        let mut port = Self {
-            listener,
-            ids: secret_ids(ranks)?,
-            is_paused: true,
-        };
-        port.listen(poller)?;
-        Ok(port)
-    }
-
-    fn listen(&mut self, poller: &Poller) -> io::Result<()> {
-        self.is_paused = false;
-        poller.watch(&self.listener, Token::PmiListener, Interest::Read)
-    }
-}
-
-/// Any user of the machine can connect to the port, and only these keep them out.
-fn secret_ids(count: usize) -> io::Result<Vec<u32>> {
-    let mut random = File::open("/dev/urandom")?;
-    let mut seen = BTreeSet::new();
-    let mut ids = Vec::with_capacity(count);
-    while ids.len() < count {
-        let mut bytes = [0; 4];
-        random.read_exact(&mut bytes)?;
-        let id = u32::from_ne_bytes(bytes) >> 1;
-        if seen.insert(id) {
-            ids.push(id);
-        }
-    }
-    Ok(ids)
 }
