@@ -7,7 +7,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use crate::segment::{Address, Segment, page_size};
+use crate::address::Address;
+use crate::segment::{Segment, page_size};
 
 /// Blocks start and end at multiples of this.
 const GRAIN: usize = 64;

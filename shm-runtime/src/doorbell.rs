@@ -13,8 +13,7 @@ use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use crate::segment::Address;
-use crate::with_descriptor;
+use crate::{Address, with_descriptor};
 
 const RING: u8 = 0;
 const ASK: u8 = 1;

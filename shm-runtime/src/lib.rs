@@ -5,6 +5,7 @@
 //! to do follows a [`Backoff`] and at last sleeps on its doorbell, which senders then ring.
 //! Neither has a name in any file system, so a killed job leaves nothing behind.
 
+mod address;
 mod arena;
 mod backoff;
 pub mod board;
@@ -20,6 +21,7 @@ pub mod stage;
 mod sync;
 pub mod window;
 
+pub use address::Address;
 pub use arena::{Arena, Chunk};
 pub use backoff::{Backoff, Crowding};
 pub use bypass::copy_past_cache;
@@ -28,4 +30,4 @@ pub use copy::{copy, copy_short};
 pub use descriptors::with_descriptor;
 pub use doorbell::{Bell, Caller, Doorbell};
 pub use inbox::{Header, INLINE_BYTES, Inbox, Lookout, MAX_BURST_BYTES, Outlet, Packet, Ticket};
-pub use segment::{Address, Segment, page_size, random_word};
+pub use segment::{Segment, page_size, random_word};

@@ -1,7 +1,7 @@
 //! libfabric, loaded at run time: one reliable-datagram endpoint per rank.
 //!
 //! `library` loads it, `address` picks a provider, and `endpoint` moves datagrams. A packet is one
-//! datagram in an `envelope`, so a link needs no handshake, only counters. It is flushed once the
+//! datagram in an `envelope`, so `links` need no handshake, only counters. One is flushed once the
 //! peer's side has acknowledged every send. An endpoint says nothing of a peer that has gone:
 //! `vigil` finds that out, over a `lifeline`.
 
@@ -11,23 +11,24 @@ mod endpoint;
 mod envelope;
 mod library;
 mod lifeline;
+mod links;
 mod vigil;
 
-use std::collections::HashMap;
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use crate::{
-    Address, Closure, Config, Header, Identity, Key, LinkId, Payload, Piece, Sink, Ticket,
-    Transport, interfaces,
+    Address, Closure, Config, Header, Identity, Key, LinkId, Payload, Sink, Ticket, Transport,
+    interfaces,
 };
 use address::Listing;
-use endpoint::{Buffer, Completion, Destination, Endpoint, Rest};
-use envelope::{ENVELOPE_BYTES, Envelope, MAX_MESSAGE_BYTES, MAX_PAYLOAD, Sorter};
+use endpoint::{Completion, Endpoint, Rest};
+use envelope::{ENVELOPE_BYTES, Envelope, MAX_MESSAGE_BYTES, MAX_PAYLOAD};
 use library::Library;
 use lifeline::{Lifeline, News};
-use vigil::{LEAST_PATIENCE, Step, Vigil};
+use links::{Health, Links, Route};
+use vigil::{LEAST_PATIENCE, Step};
 
 /// How many sends of one link may be under way.
 const WINDOW: u32 = 32;
@@ -43,115 +44,6 @@ const NAP: Duration = Duration::from_millis(1);
 
 /// The limit of any sleep, because the lifeline wakes nobody.
 const LONGEST_SLEEP: Duration = Duration::from_millis(250);
-
-/// What it takes to write to a peer.
-struct Route {
-    destination: Destination,
-    key: Key,
-    /// The two parts of its lifeline's address.
-    lifeline: (Vec<u8>, Vec<u8>),
-}
-
-enum Health {
-    Sound,
-    /// A send has failed, for this reason. The vigil will tell whether the peer has ended.
-    Failed(String),
-    Closed,
-}
-
-struct Link {
-    peer: Identity,
-    /// `None` while only the peer has written.
-    route: Option<Route>,
-    health: Health,
-    written: u64,
-    /// Packets that have been written and not acknowledged, with `unsent`.
-    under_way: u32,
-    /// A message and its length, which the provider has not taken yet.
-    unsent: Option<(Buffer, usize)>,
-    sorter: Sorter,
-    vigil: Vigil,
-}
-
-impl Link {
-    fn is_flushed(&self) -> bool {
-        self.under_way == 0 && matches!(self.health, Health::Sound)
-    }
-
-    fn fail(&mut self, cause: &io::Error) {
-        if matches!(self.health, Health::Sound) {
-            self.health = Health::Failed(cause.to_string());
-        }
-    }
-
-    /// Offers the unsent message to the provider, and says whether it still waits.
-    fn offer(&mut self, id: LinkId, endpoint: &mut Endpoint) -> bool {
-        if let Some(route) = &self.route
-            && let Some((buffer, length)) = self.unsent.take()
-        {
-            match self.health {
-                Health::Sound => match endpoint.send(buffer, length, route.destination, id.0) {
-                    Ok(refused) => self.unsent = refused.map(|buffer| (buffer, length)),
-                    Err(cause) => self.fail(&cause),
-                },
-                _ => endpoint.release(buffer),
-            }
-        }
-        self.unsent.is_some()
-    }
-}
-
-#[derive(Default)]
-struct Links {
-    all: Vec<Link>,
-    by_peer: HashMap<Identity, LinkId>,
-}
-
-impl Links {
-    fn get(&mut self, id: LinkId) -> &mut Link {
-        &mut self.all[id.0 as usize]
-    }
-
-    fn find_or_add(&mut self, peer: Identity) -> LinkId {
-        *self.by_peer.entry(peer).or_insert_with(|| {
-            self.all.push(Link {
-                peer,
-                route: None,
-                health: Health::Sound,
-                written: 0,
-                under_way: 0,
-                unsent: None,
-                sorter: Sorter::default(),
-                vigil: Vigil::default(),
-            });
-            LinkId(self.all.len() as u32 - 1)
-        })
-    }
-
-    /// Delivers a message, and says whether it came from the job.
-    fn receive(&mut self, key: &Key, message: &[u8], sink: &mut dyn Sink) -> bool {
-        let Some((envelope, payload)) = Envelope::open(key, message) else {
-            return false;
-        };
-        let link = self.find_or_add(envelope.sender);
-        let Link { health, sorter, .. } = self.get(link);
-        if !matches!(health, Health::Closed) {
-            sorter.feed(envelope, payload, |envelope, payload| {
-                let (header, ticket) = (envelope.header, envelope.ticket());
-                sink.deliver(
-                    Piece {
-                        link,
-                        header,
-                        ticket,
-                        continues: false,
-                    },
-                    payload,
-                );
-            });
-        }
-        true
-    }
-}
 
 /// The libfabric transport.
 pub struct Ofi {

@@ -18,8 +18,9 @@ use std::cell::UnsafeCell;
 use std::io;
 use std::slice;
 
+use crate::address::Address;
 use crate::doorbell::{Bell, Doorbell};
-use crate::segment::{Address, Segment};
+use crate::segment::Segment;
 use crate::sync::{AtomicU64, Ordering};
 pub use outlet::Outlet;
 use ring::{LINE, Position, Ring};

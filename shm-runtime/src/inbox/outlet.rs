@@ -10,9 +10,10 @@ use super::ring::Position;
 use super::shuttles::Waybill;
 use super::{Body, CONTINUES, IN_SHUTTLE, Inbox};
 use super::{Header, INLINE_BYTES, Layout, MAX_BURST_BYTES, MAX_PACKET_BYTES, Ticket, ring_bytes};
+use crate::address::Address;
 use crate::doorbell::{Bell, Doorbell};
 use crate::remote_memory;
-use crate::segment::{Address, Segment};
+use crate::segment::Segment;
 use crate::sync::Ordering;
 use crate::{Copier, copy, copy_short};
 
