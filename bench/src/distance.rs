@@ -3,21 +3,13 @@
 //! A job of two ranks reports each timed batch with the time of a cache line's trip. A row then
 //! becomes one for each distance at which all contenders were seen.
 
-use serde::{Deserialize, Serialize};
-
-use crate::measure::{Measured, Series};
+use crate::series::{Batch, Measured, Series};
 
 /// Fewer batches than this do not stand for a contender.
 const ENOUGH: usize = 4;
 
 /// A trip that takes this many times the quickest ones has left their cache.
 const FAR: f64 = 2.0;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Batch {
-    pub(crate) figure: f64,
-    pub(crate) line_nanoseconds: f64,
-}
 
 fn all_series(measured: &Measured) -> impl Iterator<Item = &Series> {
     measured.series.iter().chain(&measured.floor)

@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use muster_bench_kit::median;
 
-use crate::distance::Batch;
 use crate::rows::Unit;
+use crate::series::Batch;
 
 /// A line of `programs/output.c` is five of these fields, the last with a newline for its space.
 const FIELD: usize = 20;

@@ -18,6 +18,7 @@ mod options;
 mod report;
 mod rows;
 mod saved;
+mod series;
 mod settings;
 mod signals;
 mod sparse;

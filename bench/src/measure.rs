@@ -7,12 +7,11 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
 use support::cluster::Cluster;
 
 use crate::contender::{CPUS, Contender, untuned};
-use crate::distance::Batch;
 use crate::rows::{Place, Unit};
+use crate::series::{Measured, Series};
 use crate::settings::{BARE, MUSTER};
 use crate::{Options, Row, figure, job, network, report};
 
@@ -24,54 +23,6 @@ const TIME_PER_ROW: Duration = Duration::from_secs(3);
 
 /// A peer's setting that is this many times behind the best peer is not run again.
 const HOPELESS: f64 = 3.0;
-
-/// One contender's jobs on one row.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Series {
-    pub(crate) name: String,
-    pub(crate) samples: Vec<f64>,
-    pub(crate) batches: Vec<Batch>,
-    /// Why a job failed. No more are tried after that.
-    pub(crate) failure: Option<String>,
-    /// Why none was tried, or no more.
-    pub(crate) excuse: Option<String>,
-    /// Whether a job has mixed up the ranks' lines. That fails only Muster.
-    pub(crate) has_torn_lines: bool,
-}
-
-impl Series {
-    pub(crate) fn named(name: &str) -> Self {
-        Self {
-            name: name.into(),
-            ..Self::default()
-        }
-    }
-
-    fn is_running(&self) -> bool {
-        self.failure.is_none() && self.excuse.is_none()
-    }
-
-    pub(crate) fn add(&mut self, sample: impl FnOnce(&mut Self) -> Result<f64>) {
-        if self.is_running() {
-            match sample(self) {
-                Ok(sample) => self.samples.push(sample),
-                Err(error) => self.failure = Some(format!("{error:#}")),
-            }
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct Measured {
-    #[serde(flatten)]
-    pub(crate) row: Row,
-    /// A cache line's trip, if the samples are the batches of one distance.
-    pub(crate) line_nanoseconds: Option<f64>,
-    /// Muster's comes first.
-    pub(crate) series: Vec<Series>,
-    /// The same work in plain C. For a hello job, merely starting its processes.
-    pub(crate) floor: Option<Series>,
-}
 
 pub(crate) fn all(
     rows: Vec<Row>,

@@ -7,7 +7,7 @@ use muster_bench_kit::{Ratio, Ratios, extremes, figure, median};
 use serde::Serialize;
 
 use crate::distance;
-use crate::measure::{Measured, Series};
+use crate::series::{Measured, Series};
 use crate::settings::{BARE, MUSTER};
 use crate::targets::target;
 

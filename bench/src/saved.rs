@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use crate::Row;
-use crate::measure::{Measured, Series};
 use crate::report::{Results, VERSION};
+use crate::series::{Measured, Series};
 
 #[derive(Deserialize)]
 struct Run {

@@ -10,7 +10,7 @@ use muster_mapping::beowulf::{Choice, Given};
 use muster_settings::{self as settings, Kind, Setting};
 
 use crate::error::print;
-use crate::{VERSION, manual};
+use crate::{VERSION, examples};
 
 /// Each choice's option, the name of its value if it takes one, and its help.
 #[rustfmt::skip]
@@ -45,7 +45,7 @@ pub fn beomap(arguments: Vec<OsString>) -> ExitCode {
     if (arguments.first()).is_some_and(|first| muster_launcher::is_helper_flag(first)) {
         return muster_launcher::run(arguments);
     }
-    let grammar = manual::with_examples(command()).no_binary_name(true);
+    let grammar = examples::with_examples(command()).no_binary_name(true);
     let matches = grammar.get_matches_from(arguments);
     let value = |setting: &Setting| matches.get_one::<String>(setting.name).cloned();
     let flags = SETTINGS.iter();

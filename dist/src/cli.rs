@@ -1,12 +1,11 @@
-//! The `muster` command.
+//! Runs the `muster` command: hands its arguments to the subcommand or helper that they name.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Arg, Command, ValueHint, value_parser};
-
-use crate::{VERSION, abi, batch, bench, beomap, info, install, manual, processes};
+use crate::grammar::command;
+use crate::{abi, batch, bench, beomap, examples, info, install, processes};
 
 /// Runs `muster` with these arguments.
 pub fn muster(mut arguments: Vec<OsString>) -> ExitCode {
@@ -43,7 +42,7 @@ pub fn muster(mut arguments: Vec<OsString>) -> ExitCode {
         return error.report("muster");
     }
     processes::spell_out_signal(&mut arguments);
-    let grammar = manual::with_examples(command()).no_binary_name(true);
+    let grammar = examples::with_examples(command()).no_binary_name(true);
     let matches = grammar.get_matches_from(arguments);
     let result = match matches.subcommand() {
         Some(("install", matches)) => {
@@ -67,43 +66,4 @@ pub fn muster(mut arguments: Vec<OsString>) -> ExitCode {
             .exit(),
     };
     result.map_or_else(|error| error.report("muster"), |()| ExitCode::SUCCESS)
-}
-
-/// The grammar, from which the man pages and completions are also made.
-pub(crate) fn command() -> Command {
-    let run = Command::new("run")
-        .about("Start a job, as mpiexec does")
-        .disable_help_flag(true)
-        .arg(
-            Arg::new("ARGUMENT")
-                .help("Options, then a program and its arguments; see `muster run --help`")
-                .num_args(1..)
-                .trailing_var_arg(true)
-                .value_hint(ValueHint::CommandWithArguments),
-        );
-    let install = Command::new("install")
-        .about("Write the commands, libraries, headers and manuals to a directory")
-        .arg(
-            Arg::new("prefix")
-                .long("prefix")
-                .value_name("DIR")
-                .help("The directory that gets bin, lib, include and share")
-                .required(true)
-                .value_parser(value_parser!(PathBuf))
-                .value_hint(ValueHint::DirPath),
-        );
-    let info = Command::new("info")
-        .about("Show the version, the settings in force and what this machine allows");
-    Command::new("muster")
-        .bin_name("muster")
-        .display_name("Muster")
-        .about(env!("CARGO_PKG_DESCRIPTION"))
-        .version(VERSION)
-        .subcommand_required(true)
-        .arg_required_else_help(true)
-        .subcommands([processes::ps_command(), processes::kill_command()])
-        .subcommands([run, batch::command(), install, info, bench::command()])
-        .subcommand(muster_queue::at_command(beomap::choice_options()))
-        .subcommand(muster_queue::queue_command())
-        .subcommand(abi::command())
 }

@@ -3,22 +3,7 @@
 //! Ranks are dealt over *domains* (the objects of `--map-by`), and inside its domain each takes
 //! the next *units* (the objects of `--bind-to`). Both wrap round when they run out.
 
-use crate::{BindTo, CpuSet, Level, MapBy, Topology};
-
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum BindError {
-    #[error("cannot bind to CPUs {wanted}: this job may use only {allowed}")]
-    NotAllowed { wanted: CpuSet, allowed: CpuSet },
-    #[error("cannot bind by {0}: this machine reports none; choose another level")]
-    UnknownLevel(&'static str),
-    #[error("cannot give each rank {wanted} of {unit}: the {domain} has {present} for this job")]
-    TooFew {
-        wanted: usize,
-        unit: &'static str,
-        present: usize,
-        domain: &'static str,
-    },
-}
+use crate::{BindError, BindTo, CpuSet, Level, MapBy, Topology};
 
 /// All that was asked about pinning ranks.
 #[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]

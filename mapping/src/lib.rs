@@ -9,6 +9,7 @@
 //! Only [`Topology`] reads anything, and nothing here looks up a name.
 
 pub mod beowulf;
+mod bind_error;
 mod binding;
 mod cpu_set;
 #[cfg(test)]
@@ -21,7 +22,8 @@ mod policy;
 mod ranges;
 mod topology;
 
-pub use binding::{BindError, Binding};
+pub use bind_error::BindError;
+pub use binding::Binding;
 pub use cpu_set::CpuSet;
 pub use hostfile::HostfileError;
 pub use hosts::{Host, Hosts};

@@ -14,10 +14,12 @@
 mod cli;
 mod error;
 mod keeper;
+mod own_program;
 mod policy;
 mod server;
 mod state;
 mod store;
+mod summons;
 mod sys;
 mod time;
 

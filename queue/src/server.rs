@@ -5,15 +5,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Read};
-use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
-use std::sync::OnceLock;
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
-use muster_settings::QUEUE_DIR;
-
 use crate::error::{Error, Result};
+use crate::own_program::{own_path, own_program};
 use crate::policy::{self, Attempt, Hold, Waiting};
 use crate::state::{Job, Standing, State};
 use crate::store::{Role, Store};
@@ -27,50 +23,6 @@ const LAST_RETRY: Duration = Duration::from_secs(5);
 const REST_PER_EFFORT: u32 = 4;
 /// Bounds the harm of a clock that is set, and of a ring that cannot arrive.
 const LONGEST_SLEEP: Duration = Duration::from_secs(15);
-
-/// Tells the server that something has changed.
-pub(crate) fn wake(store: &Store) -> Result<()> {
-    match store.locks.ring(Role::Server)? {
-        true => Ok(()),
-        false => revive(store),
-    }
-}
-
-/// Starts a server if a job waits and there is none, as after a reboot.
-pub(crate) fn revive(store: &Store) -> Result<()> {
-    if store.locks.is_taken(Role::Server)? {
-        return Ok(());
-    }
-    for id in store.ids()?.into_iter().rev() {
-        if Job::read(store, id)?.is_some_and(|job| job.state() == State::Waiting) {
-            let root = store.directory().parent().expect("it is named for a host");
-            let mut server = own_program();
-            server
-                .args(["queue", "serve"])
-                .env(QUEUE_DIR.variable, root);
-            let started = server.spawn().map(drop);
-            return started.map_err(|cause| Error::System("start the queue's server", cause));
-        }
-    }
-    Ok(())
-}
-
-/// `muster`, detached from this process.
-fn own_program() -> Command {
-    let mut command = Command::new(own_path());
-    command.arg0("muster").current_dir("/");
-    (command.stdin(Stdio::null()).stdout(Stdio::null())).stderr(Stdio::null());
-    sys::detach(&mut command);
-    command
-}
-
-/// Keepers have other nodes run their own path, so after an upgrade they must be the new file.
-pub(crate) fn own_path() -> PathBuf {
-    static AT_START: OnceLock<Option<PathBuf>> = OnceLock::new();
-    let path = AT_START.get_or_init(|| std::env::current_exe().ok());
-    let path = path.clone().filter(|path| path.exists());
-    path.unwrap_or("/proc/self/exe".into())
-}
 
 /// Serves until the queue is empty. Says whether it did, and not another server.
 pub(crate) fn serve(store: &Store) -> Result<bool> {

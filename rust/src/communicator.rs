@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use muster_core::SplitType;
 
 use crate::error::{Error, error};
-use crate::{Group, Result, Session};
+use crate::{Group, Result};
 
 /// A group of processes, with a context in which they communicate. Dropping it frees it.
 ///
@@ -25,7 +25,8 @@ use crate::{Group, Result, Session};
 /// ```
 pub struct Communicator<'session> {
     pub(crate) inner: muster_core::Communicator,
-    borrow: PhantomData<(&'session Session, Cell<()>)>,
+    /// Borrows the session, and keeps the type from being `Sync`.
+    borrow: PhantomData<(&'session (), Cell<()>)>,
 }
 
 impl Communicator<'_> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::partition::Partition;
 use crate::team::deliver;
-use crate::{Csr, Spgemm, Stencil, Team, TooDense, Unplanned};
+use crate::{Csr, Stencil, Team};
 
 /// One rank's part. Every method that takes a [`Team`] is collective.
 #[derive(Clone, Debug)]
@@ -95,17 +95,6 @@ impl Matrix {
             columns: self.rows.clone(),
             local: Csr::from_triplets(owned.len(), self.height(), triplets.collect()),
         }
-    }
-
-    /// The product with a matrix whose rows are dealt as this one's columns.
-    pub fn times(&self, team: &impl Team, right: &Self) -> Result<Self, TooDense> {
-        let product = Spgemm::plan(team, self, right)?;
-        let mut channel = Unplanned::new(team, product.pattern());
-        Ok(Self {
-            rows: self.rows.clone(),
-            columns: right.columns.clone(),
-            local: product.multiply(&right.local, &mut channel),
-        })
     }
 }
 

@@ -21,6 +21,19 @@ pub enum TooDense {
     Entries,
 }
 
+impl Matrix {
+    /// The product with a matrix whose rows are dealt as this one's columns.
+    pub fn times(&self, team: &impl Team, right: &Self) -> Result<Self, TooDense> {
+        let product = Spgemm::plan(team, self, right)?;
+        let mut channel = Unplanned::new(team, product.pattern());
+        Ok(Self {
+            rows: self.rows.clone(),
+            columns: right.columns.clone(),
+            local: product.multiply(&right.local, &mut channel),
+        })
+    }
+}
+
 pub struct Spgemm<'a> {
     left: &'a Csr,
     /// For each entry of the left matrix, the slot of its column.

@@ -8,8 +8,9 @@ use packages::{Abi, Case};
 
 use super::mpis::{Launch, Mpi, Site};
 use super::rows::Package;
-use crate::measure::{Measured, Series, turns};
+use crate::measure::turns;
 use crate::rows::{Place, Unit, WHOLE_RUN};
+use crate::series::{Measured, Series};
 use crate::{Options, Row, report};
 
 const PACKAGES: [Package; 4] = [

@@ -1,24 +1,22 @@
-//! What the commands say about themselves: examples, man pages and shell completions.
+//! What the commands say about themselves: man pages and shell completions.
 //!
 //! `mpiexec` has its own, which the launcher makes from its table of flags.
 
 mod completions;
-mod examples;
 mod pages;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use completions::completions;
-pub(crate) use examples::{examples_for_help, with_examples};
 pub(crate) use pages::pages;
 
 use clap::Command;
 
-use crate::{beomap, cli};
+use crate::{beomap, grammar};
 
 /// The commands that clap parses.
 fn grammars() -> [Command; 2] {
-    [cli::command(), beomap::command()]
+    [grammar::command(), beomap::command()]
 }
 
 /// Each of those and of their subcommands, with its full name, such as `muster abi adapt`.

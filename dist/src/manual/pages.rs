@@ -4,9 +4,9 @@ use clap::Command;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
-use super::{all_commands, examples};
-use crate::VERSION;
+use super::all_commands;
 use crate::files::Entry;
+use crate::{VERSION, examples};
 
 /// The line of a handwritten page that stands for its examples.
 const EXAMPLES_MARK: &str = "@EXAMPLES@\n";

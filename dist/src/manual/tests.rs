@@ -2,7 +2,8 @@ use clap::Arg;
 use clap::error::ErrorKind;
 use support::promises;
 
-use super::{all_commands, examples, grammars};
+use super::{all_commands, grammars};
+use crate::examples;
 
 #[test]
 fn every_command_has_examples_that_it_accepts() {

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use super::Language;
 use crate::error::{Error, Result};
-use crate::manual;
+use crate::examples;
 
 #[derive(Clone, Copy)]
 pub(super) enum Query {
@@ -65,7 +65,7 @@ pub(super) fn help(language: Language) -> String {
     for (_, flags, answer) in QUERIES {
         text += &format!("  {:<38}{answer}\n", flags.join(", "));
     }
-    text + "\n" + &manual::examples_for_help(wrapper)
+    text + "\n" + &examples::examples_for_help(wrapper)
 }
 
 /// Every spelling of every query, with one dash.

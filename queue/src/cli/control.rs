@@ -9,7 +9,7 @@ use super::{find, is_read, tell};
 use crate::error::{Error, Result};
 use crate::state::{Job, State};
 use crate::store::{Role, STREAMS, Store};
-use crate::{JobId, now, server};
+use crate::{JobId, now, summons};
 
 /// What `wait` exits with for a job that has no status of its own.
 const NO_STATUS: u8 = 125;
@@ -28,7 +28,7 @@ fn follow(store: &Store, id: JobId, mut step: impl FnMut(State) -> Result<bool>)
         thread::sleep(pause);
         pause = LONGEST_PAUSE.min(pause * 2);
         if state == State::Waiting {
-            server::revive(store)?;
+            summons::revive(store)?;
         }
     }
 }
@@ -84,7 +84,7 @@ pub(super) fn cancel(store: &Store, jobs: &[Job], is_all: bool) -> Result<()> {
     for job in &active {
         drop(store.locks.await_vacancy(Role::Keeper(job.id))?);
     }
-    server::wake(store)?;
+    summons::wake(store)?;
     match others.first().filter(|_| !is_all) {
         None => Ok(()),
         Some(job) => Err(Error::Failed(format!(

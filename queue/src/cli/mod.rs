@@ -13,9 +13,9 @@ use muster_mapping::beowulf::Given;
 
 use crate::JobId;
 use crate::error::{Error, Result, conclude, tell};
-use crate::server;
 use crate::state::Job;
 use crate::store::Store;
+use crate::{server, summons};
 pub use grammar::{at_command, queue_command};
 
 /// Runs `muster at`.
@@ -52,7 +52,7 @@ fn dispatch(outer: &ArgMatches) -> Result<u8> {
     }
     // A job that is to be cancelled must not be started first.
     if verb != "cancel" {
-        server::revive(store).unwrap_or_else(tell);
+        summons::revive(store).unwrap_or_else(tell);
     }
     let jobs = match ids.is_empty() {
         true => Job::read_all(store)?,

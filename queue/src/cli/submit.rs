@@ -15,7 +15,7 @@ use super::{print, tell};
 use crate::error::{Error, Result};
 use crate::store::{Store, Submission, Word};
 use crate::sys::{self, Heritage};
-use crate::{now, server, time};
+use crate::{now, summons, time};
 
 pub(super) fn submit(matches: &ArgMatches, options: Vec<Given>) -> Result<()> {
     let not_before = earliest_start(matches)?;
@@ -45,7 +45,7 @@ pub(super) fn submit(matches: &ArgMatches, options: Vec<Given>) -> Result<()> {
         heritage: Heritage::of_this_process(),
     })?;
     // The job is accepted. A failure now would have the user submit it a second time.
-    if let Err(error) = server::wake(&store) {
+    if let Err(error) = summons::wake(&store) {
         tell(format!(
             "{error}\nhelp: job {id} is stored, and `muster queue serve` runs it"
         ));

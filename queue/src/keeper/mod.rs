@@ -17,10 +17,11 @@ use muster_settings::text::{quoted, reason};
 use nix::sys::signal::Signal;
 
 use crate::error::{Error, Result, conclude};
+use crate::own_program::own_path;
 use crate::policy::Attempt;
 use crate::store::{End, ProgressFile, Role, STREAMS, Start, Store, Submission};
 use crate::sys::{self, Signals};
-use crate::{JobId, now, server};
+use crate::{JobId, now, summons};
 
 /// The first argument of a keeper. The queue's directory and the job's number follow.
 pub const FLAG: &str = "--muster-keeper";
@@ -68,7 +69,7 @@ pub fn keep(arguments: &[OsString]) -> ExitCode {
 }
 
 fn take_charge(store: &Store, id: JobId) -> Result<()> {
-    server::own_path();
+    own_path();
     let Some(role) = store.locks.try_take(Role::Keeper(id))? else {
         // The keeper of a server that was killed is still measuring.
         answer(Attempt::Busy);
@@ -101,7 +102,7 @@ fn take_charge(store: &Store, id: JobId) -> Result<()> {
         thread::sleep(RETRY_TO_RECORD);
     }
     drop(role);
-    server::wake(store)
+    summons::wake(store)
 }
 
 fn is_waiting(store: &Store, id: JobId) -> bool {

@@ -2,10 +2,11 @@
 //!
 //! A seed and a job's number give its `plan`. A `trial` runs that on a `site`, which is a test
 //! cluster that has one job at a time, so that all its processes and files are that job's. The
-//! ranks keep a `ledger`, by which the fault is aimed and the `checks` know what really happened.
+//! ranks keep a `ledger`, by which the fault is aimed and the `judgement` knows what really happened.
 
 mod checks;
 mod counts;
+mod judgement;
 mod ledger;
 mod plan;
 mod site;
@@ -60,7 +61,7 @@ pub fn run(options: &ArgMatches) -> Result<ExitCode> {
         let plan = Plan::drawn(seed, number);
         let trial = Trial::run(&new_site(), &plan)?;
         println!("{}", account(number, &plan, &trial));
-        return Ok(u8::from(!checks::failed(&trial).is_empty()).into());
+        return Ok(u8::from(!judgement::failed(&trial).is_empty()).into());
     }
 
     let started = Instant::now();
@@ -96,7 +97,7 @@ impl Campaign {
         let next_control = || self.controls.lock().unwrap().pop();
         while let Some(check) = next_control() {
             let trial = Trial::run(site, &Plan::control(check))?;
-            if !checks::failed(&trial).contains(&check) {
+            if !judgement::failed(&trial).contains(&check) {
                 return Err(format!("the check for {check} missed its control\n{trial}").into());
             }
             println!("The check for {check} has caught its control");
@@ -105,7 +106,7 @@ impl Campaign {
         while let Some(number) = next_job() {
             let plan = Plan::drawn(self.seed, number);
             let trial = Trial::run(site, &plan)?;
-            let failed = checks::failed(&trial);
+            let failed = judgement::failed(&trial);
             if !failed.is_empty() {
                 let (account, seed) = (account(number, &plan, &trial), self.seed);
                 println!("{account}To run it again, add --seed {seed} --replay {number}\n");
@@ -117,7 +118,10 @@ impl Campaign {
 }
 
 fn account(number: u64, plan: &Plan, trial: &Trial) -> String {
-    let failed: Vec<_> = checks::failed(trial).iter().map(Check::to_string).collect();
+    let failed: Vec<_> = judgement::failed(trial)
+        .iter()
+        .map(Check::to_string)
+        .collect();
     let verdict = match failed.is_empty() {
         true => "passed".into(),
         false => format!("FAILED ({})", failed.join(", ")),

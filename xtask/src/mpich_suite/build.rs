@@ -11,6 +11,7 @@ use std::{env, fs, thread};
 use support::Job;
 
 use super::corrections::{self, CORRECTIONS};
+use super::language::Language;
 use super::peer::{self, Peer};
 use super::testlist::{self, Entry, List};
 use crate::subject::{Subject, build_directory};
@@ -52,25 +53,6 @@ const FORTRAN_ARGUMENTS: &[&str] = &[
 /// `configure` turns `mpi_f08` off for any MPI but MPICH.
 const ENABLE_F08: &str = r#"sed '/enable_f08" = "yes" -a/s/ -a "$FROM_MPICH" = "yes"//' "$0" >configure &&
     exec sh ./configure "$@""#;
-
-/// Each has a build directory of its own, so the C programs need no Fortran compiler.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Language {
-    C,
-    Fortran,
-}
-
-impl Language {
-    pub fn of(directory: &str) -> Self {
-        match directory
-            .split('/')
-            .any(|part| matches!(part, "f77" | "f90" | "f08"))
-        {
-            true => Self::Fortran,
-            false => Self::C,
-        }
-    }
-}
 
 /// A configured build directory of the suite.
 pub struct Suite {

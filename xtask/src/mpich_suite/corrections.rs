@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::build::Language;
+use super::language::Language;
 use crate::Result;
 
 #[derive(Hash)]

@@ -4,7 +4,8 @@ use std::fs;
 
 use support::repository;
 
-use super::build::{Language, Suite};
+use super::build::Suite;
+use super::language::Language;
 use super::testlist::Entry;
 use crate::Result;
 

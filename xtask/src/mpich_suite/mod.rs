@@ -7,6 +7,7 @@
 mod build;
 mod corrections;
 mod exceptions;
+mod language;
 mod peer;
 mod testlist;
 
@@ -19,8 +20,9 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use crate::subject::{self, Subject};
 use crate::tally::{Tallies, Tally};
 use crate::{Result, flag, option};
-use build::{Language, Suite};
+use build::Suite;
 use exceptions::Exceptions;
+use language::Language;
 use peer::Peer;
 use testlist::Entry;
 

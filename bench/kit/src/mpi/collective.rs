@@ -71,6 +71,29 @@ fn target<T>(room: &mut [T]) -> *mut c_void {
 
 /// What only the root uses may be empty on the other ranks.
 impl Comm {
+    /// The node of each rank, numbered from 0 in the order of their first ranks. It is collective.
+    pub fn nodes(&self) -> Vec<usize> {
+        let (kind, mut node) = (c::MPI_COMM_TYPE_SHARED, c::MPI_COMM_NULL);
+        // SAFETY: the handle is live, and the new one has no other owner.
+        let node = unsafe {
+            call!(Comm_split_type(
+                self.raw(),
+                kind,
+                0,
+                c::MPI_INFO_NULL,
+                &mut node
+            ));
+            Self::from_raw(node)
+        };
+        let mut firsts = vec![0; self.size()];
+        self.allgather(&[node.combine(self.rank() as u64, Op::Min)], &mut firsts);
+        let mut distinct = firsts.clone();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let number = |first| distinct.partition_point(|other| other < first);
+        firsts.iter().map(number).collect()
+    }
+
     pub fn barrier(&self) {
         // SAFETY: the handle is live.
         unsafe { call!(Barrier(self.raw())) }

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
-use super::{Element, Info, Op, c, int};
+use super::{Element, Info, c, int};
 
 /// An intracommunicator. It stays on the thread that started MPI.
 pub struct Comm {
@@ -51,29 +51,6 @@ impl Comm {
             call!(Comm_dup_with_info(self.handle, info.raw(), &mut copy));
             Self::from_raw(copy)
         }
-    }
-
-    /// The node of each rank, numbered from 0 in the order of their first ranks. It is collective.
-    pub fn nodes(&self) -> Vec<usize> {
-        let (kind, mut node) = (c::MPI_COMM_TYPE_SHARED, c::MPI_COMM_NULL);
-        // SAFETY: the handle is live, and the new one has no other owner.
-        let node = unsafe {
-            call!(Comm_split_type(
-                self.handle,
-                kind,
-                0,
-                c::MPI_INFO_NULL,
-                &mut node
-            ));
-            Self::from_raw(node)
-        };
-        let mut firsts = vec![0; self.size];
-        self.allgather(&[node.combine(self.rank as u64, Op::Min)], &mut firsts);
-        let mut distinct = firsts.clone();
-        distinct.sort_unstable();
-        distinct.dedup();
-        let number = |first| distinct.partition_point(|other| other < first);
-        firsts.iter().map(number).collect()
     }
 
     pub fn send<T: Element>(&self, data: &[T], to: usize) {

@@ -103,7 +103,7 @@ const EXAMPLES: &[(&str, &[Example])] = &[
     ]),
 ];
 
-pub(super) fn of(name: &str) -> &'static [Example] {
+pub(crate) fn of(name: &str) -> &'static [Example] {
     let row = EXAMPLES.iter().find(|(command, _)| *command == name);
     row.map_or(&[], |(_, examples)| examples)
 }
