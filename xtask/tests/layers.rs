@@ -30,8 +30,7 @@ fn package_uses() -> Uses {
     for word in listing.lines().filter_map(|line| line.split(' ').next()) {
         match word.split_at_checked(1) {
             Some(("0", name)) => user = name,
-            // A package names itself only to turn a feature on for its tests.
-            Some(("1", name)) if name != user => _ = uses.insert((user.into(), name.into())),
+            Some(("1", name)) => _ = uses.insert((user.into(), name.into())),
             _ => {}
         }
     }
@@ -166,27 +165,89 @@ fn the_library_uses_a_later_layer_only_where_the_page_says_so() {
     assert_eq!(found, stated, "{hint}");
 }
 
+/// The code at `path`, where `crate::` stands for the module `parent` and for nothing else.
+/// `depth` is how many `super::` lead there from a file at `path`.
+fn code_seen_from(parent: &str, path: &Path, depth: usize) -> String {
+    let code = code_at(path);
+    if code.is_empty() {
+        return code;
+    }
+    if let Ok(entries) = fs::read_dir(path) {
+        let below = |path: PathBuf| {
+            let depth = depth + usize::from(!path.ends_with("mod.rs"));
+            code_seen_from(parent, &path, depth)
+        };
+        return entries.map(|entry| below(entry.unwrap().path())).collect();
+    }
+    let further = (depth + 1..depth + 5).rev().map(|it| "super::".repeat(it));
+    further
+        .fold(code, |code, prefix| code.replace(&prefix, ""))
+        .replace(&"super::".repeat(depth), "parent::")
+        .replace(&format!("crate::{parent}"), "parent::")
+        .replace("crate::", "")
+        .replace("parent::", "crate::")
+}
+
+/// The modules that lead back to themselves through their siblings, at any depth below `directory`.
+/// `parent` is the path of that directory's module, such as `remote::`.
+fn in_circles(directory: &Path, parent: &str) -> Vec<String> {
+    let (mut found, mut modules) = (Vec::new(), BTreeMap::<_, String>::new());
+    for entry in fs::read_dir(directory).unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_stem().unwrap().to_string_lossy().into_owned();
+        if path.is_dir() {
+            found.extend(in_circles(&path, &format!("{parent}{name}::")));
+        }
+        *modules.entry(name).or_default() += &code_seen_from(parent, &path, 1);
+    }
+    let mut roots = ["lib", "main", "mod"].into_iter();
+    let beside = || fs::read_to_string(directory.with_extension("rs")).unwrap_or_default();
+    let root = roots
+        .find_map(|it| modules.remove(it))
+        .unwrap_or_else(beside);
+    let mut uses = module_uses(&root, &modules);
+    uses.retain(|(user, used)| user != used);
+    let circling = (modules.keys()).filter(|it| reached_from(&uses, it).contains(it.as_str()));
+    found.extend(circling.map(|module| format!("{parent}{module}")));
+    found.sort();
+    found
+}
+
 #[test]
-fn other_packages_have_a_circle_of_modules_only_where_the_page_says_so() {
+fn no_modules_form_a_circle() {
     let manifest = read(&repository("Cargo.toml"));
     let (_, members) = manifest.split_once("members = [").unwrap();
     let (members, _) = members.split_once(']').unwrap();
     let directories = members.split('"').skip(1).step_by(2);
-    let mut found = BTreeMap::<String, BTreeSet<String>>::new();
+    let mut found = BTreeMap::new();
     for directory in directories.filter(|it| *it != "mpi") {
-        let mut modules = modules_of(directory);
-        let root = modules.remove("lib").or_else(|| modules.remove("main"));
-        let mut uses = module_uses(&root.unwrap_or_default(), &modules);
-        uses.retain(|(user, used)| user != used);
-        for module in modules.keys() {
-            if reached_from(&uses, module).contains(&**module) {
-                let circle = found.entry(directory.into()).or_default();
-                circle.insert(module.clone());
-            }
-        }
+        found.insert(
+            directory,
+            in_circles(&repository(directory).join("src"), ""),
+        );
     }
-    let rows = table("| Directory | Modules in a circle |").into_iter();
-    let stated = rows.map(|row| (row[0][0].clone(), BTreeSet::from_iter(row[1].clone())));
-    let hint = "the code is on the left, and the page on the right";
-    assert_eq!(found, BTreeMap::from_iter(stated), "{hint}");
+    found.retain(|_, modules| !modules.is_empty());
+    assert!(
+        found.is_empty(),
+        "these use each other; move what they share below them: {found:#?}"
+    );
+}
+
+#[test]
+fn a_circle_is_found_at_any_depth_and_through_an_export() {
+    let source = support::Scratch::new();
+    for (path, code) in [
+        ("lib.rs", "pub use b::B;"),
+        ("a.rs", "use crate::{B, c::x::X};"),
+        ("b/mod.rs", "use super::a::A;"),
+        ("c/mod.rs", "use y::Y;"),
+        ("c/x.rs", "use super::Y;"),
+        ("c/y/inner.rs", "use super::super::x::X; use super::z;"),
+        ("c/z.rs", "use crate::c::x::X;"),
+    ] {
+        let path = source.path().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, code).unwrap();
+    }
+    assert_eq!(in_circles(source.path(), ""), ["a", "b", "c::x", "c::y"]);
 }
