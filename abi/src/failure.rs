@@ -4,9 +4,9 @@ use std::ffi::c_int;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use muster::events;
 use muster::file::File;
-use muster::tool::events;
-use muster::{Error, ErrorHandler, ErrorOrigin, lock};
+use muster::{Error, ErrorHandler, HasErrorHandler, lock};
 
 use crate::c::{
     MPI_COMM_SELF, MPI_COMM_WORLD, MPI_Comm, MPI_Errhandler, MPI_File, MPI_SUCCESS, MPI_Session,
@@ -112,11 +112,11 @@ fn handle(call: &str, blame: Blame, error: &Error) {
         Blame::Win(window) if let Ok(window) = window.object() => window.raise(call, error),
         Blame::Session(session) if let Ok(session) = session.object() => session.raise(call, error),
         Blame::Errhandler(handler) if let Ok(handler) = handler.object() => {
-            handler.invoke(ErrorOrigin::Nothing, call, error);
+            handler.invoke(None, call, error);
         }
         _ => match stand_in().object() {
             Ok(comm) => comm.raise(call, error),
-            Err(_) => ErrorHandler::initial().invoke(ErrorOrigin::Nothing, call, error),
+            Err(_) => _ = ErrorHandler::initial().invoke(None, call, error),
         },
     }
 }

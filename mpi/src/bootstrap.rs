@@ -26,7 +26,7 @@ use muster_settings::{INTERFACE, NETWORK, NETWORK_TIMEOUT, Settings};
 use rustc_hash::FxHashSet;
 
 use crate::acquaintances::{self, Card};
-use crate::job::{Job, Launcher, Records, launcher_error};
+use crate::job::{Job, Launcher, Progress, Records, launcher_error};
 use crate::{
     Channel, ContextId, Group, RecvBuffer, Result, SendBuffer, SendMode, engine, error, lock,
     progress, report,
@@ -271,7 +271,11 @@ fn barrier(job: &Job, launcher: &Launcher, group: &Group, id: ContextId) -> Resu
             let ranks: Vec<u32> = group.iter().map(|process| process.rank).collect();
             let neighbours = tree.children().chain(tree.parent());
             let neighbours = neighbours.map(|member| ranks[member as usize]);
-            pmix.acquaint(ranks.iter().copied().collect(), neighbours)?;
+            let progress = Progress {
+                wait_for_input: |descriptor, is_done| progress::wait_for_input(descriptor, is_done),
+                advance: progress::advance,
+            };
+            pmix.acquaint(ranks.iter().copied().collect(), neighbours, progress)?;
             tree.spread(tree.gather(Records::default())?).map(|_| None)
         }
     }

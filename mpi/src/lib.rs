@@ -4,6 +4,7 @@
 //! change any of its items. Programs use `muster`.
 
 mod acquaintances;
+mod attendance;
 mod attribute;
 mod bootstrap;
 mod buffer;
@@ -17,11 +18,14 @@ pub mod dynamic;
 mod engine;
 mod errhandler;
 mod error;
+#[doc(hidden)]
+pub mod events;
 mod exclusive;
 #[doc(hidden)]
 pub mod file;
 mod group;
 mod hardware;
+mod helper;
 mod info;
 mod job;
 mod lock;
@@ -32,12 +36,17 @@ mod name;
 mod op;
 mod p2p;
 mod partitioned;
+mod persistent;
+#[doc(hidden)]
+pub mod port;
 mod process;
 pub mod progress;
 mod report;
 mod request;
 #[doc(hidden)]
 pub mod runtime;
+#[doc(hidden)]
+pub mod service_names;
 mod session;
 mod settings;
 mod signals;
@@ -49,6 +58,7 @@ pub mod tool;
 pub mod topology;
 #[doc(hidden)]
 pub mod window;
+mod world;
 
 pub use attribute::{AttributeKey, Attributes};
 pub use buffer::{RecvBuffer, Scratch, SendBuffer};
@@ -58,7 +68,9 @@ pub use comm::{Communicator, SplitType};
 pub use context_id::ContextId;
 pub use datatype::Datatype;
 pub use engine::SendMode;
-pub use errhandler::{CustomHandler, ErrorHandler, ErrorOrigin, codes as error_codes};
+pub use errhandler::{
+    Blamable, CustomHandler, ErrorHandler, HasErrorHandler, codes as error_codes,
+};
 pub use error::{Error, ErrorClass, Result};
 #[doc(hidden)]
 pub use exclusive::{Exclusive, is_multithreaded};
@@ -71,11 +83,13 @@ pub use op::{Kernel, Op};
 pub use p2p::{Channel, Message, SendPool};
 #[doc(hidden)]
 pub use partitioned::Partitions;
+pub use persistent::PersistentRequest;
 pub use process::{ProcessId, WorldId};
 #[doc(hidden)]
 pub use request::Harvest;
-pub use request::{PersistentRequest, Request};
+pub use request::Request;
 pub(crate) use runtime::Runtime;
 pub use runtime::ThreadLevel;
-pub use session::{Session, World, launch_info};
+pub use session::{Session, launch_info};
 pub use status::{ANY_SOURCE, ANY_TAG, PROC_NULL, Status, TAG_UB};
+pub use world::World;

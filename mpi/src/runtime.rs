@@ -13,8 +13,8 @@ pub use crate::job::{abort, processor_name};
 pub use crate::stall::expect_other_threads;
 pub use crate::stall::stack::{Continuation, current_call, name_continuations};
 use crate::{
-    ContextId, Group, ProcessId, Result, bootstrap, dynamic, engine, error, lock, progress, report,
-    stall,
+    ContextId, Group, ProcessId, Result, bootstrap, engine, error, helper, lock, port, progress,
+    report, service_names, stall,
 };
 
 /// How a program uses threads (MPI-5.0 section 11.6). Every level is as safe and as fast as
@@ -79,10 +79,10 @@ impl Runtime {
         if *holders > 0 {
             return Ok(());
         }
-        crate::window::shut_down();
+        helper::shut_down();
         engine::with(|engine| engine.say_farewell());
         progress::wait_until(|| engine::with(|engine| engine.owes_nothing()));
-        dynamic::withdraw_names();
+        service_names::withdraw_names();
         report::send(self.job)?;
         if self.job.own_network_address().is_some() {
             stall::tell_idle();
@@ -154,7 +154,7 @@ fn start() -> Result<&'static Job> {
     drop(stage);
     let _stage = report::stage("launcher");
     let job = Job::join(inbox.address())?;
-    engine::start(job, inbox, buffer_limit);
+    engine::start(job, inbox, buffer_limit, stall::suspect_polling);
     stall::tell_idle();
     Ok(job)
 }
@@ -166,7 +166,7 @@ extern "C" fn sign_off() {
         return;
     }
     engine::with(|engine| engine.hang_up());
-    dynamic::decline_parent();
+    port::parent::decline();
     let launcher = Job::current().and_then(Job::launcher);
     if let Some(launcher) = launcher.filter(|launcher| launcher.restartable().is_none()) {
         // There is nobody left to tell of a failure.

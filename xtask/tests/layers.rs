@@ -143,26 +143,21 @@ fn module_uses(root: &str, modules: &BTreeMap<String, String>) -> Uses {
 }
 
 #[test]
-fn the_library_uses_a_later_layer_only_where_the_page_says_so() {
+fn a_module_of_the_library_uses_only_those_before_it_on_the_page() {
     let mut modules = modules_of("mpi");
     let root = modules.remove("lib").unwrap();
-    let mut layers = BTreeMap::new();
-    for (layer, row) in table("| Layer |").into_iter().enumerate() {
-        layers.extend(row[1].iter().map(|module| (module.clone(), layer)));
-    }
+    let rows = table("| Layer |");
+    let order = Vec::from_iter(rows.iter().flat_map(|row| &row[1]));
+    let mut placed = order.clone();
+    placed.sort();
     let hint = "the code is on the left, and the page on the right";
-    let placed = Vec::from_iter(layers.keys());
     assert_eq!(Vec::from_iter(modules.keys()), placed, "{hint}");
 
-    let mut stated = Uses::new();
-    for row in table("| Module | Uses |") {
-        for user in &row[0] {
-            stated.extend(row[1].iter().map(|used| (user.clone(), used.clone())));
-        }
-    }
-    let mut found = module_uses(&root, &modules);
-    found.retain(|(user, used)| layers[used] > layers[user]);
-    assert_eq!(found, stated, "{hint}");
+    let place = |module: &String| order.iter().position(|it| *it == module);
+    let mut uses = module_uses(&root, &modules);
+    assert!(uses.contains(&("p2p".into(), "request".into())), "{uses:?}");
+    uses.retain(|(user, used)| place(used) > place(user));
+    assert_eq!(uses, Uses::new(), "each of these uses a later module");
 }
 
 /// The code at `path`, where `crate::` stands for the module `parent` and for nothing else.

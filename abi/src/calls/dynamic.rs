@@ -6,8 +6,8 @@ use std::ffi::{CStr, OsStr, OsString, c_char};
 use std::os::fd::BorrowedFd;
 use std::os::unix::ffi::OsStrExt;
 
-use muster::dynamic::{self, Command, Spawned};
-use muster::{Communicator, ErrorClass, Info, Result, error};
+use muster::dynamic::{Command, Spawned};
+use muster::{Communicator, ErrorClass, Info, Result, error, port, service_names};
 
 use super::comm::deliver;
 use crate::args::{Array, Out, OutString};
@@ -141,15 +141,15 @@ pub(crate) fn comm_spawn_multiple(
 }
 
 pub(crate) fn open_port(port_name: OutString) -> Result<()> {
-    let name = dynamic::open_port()?;
+    let name = port::open_port()?;
     let written = port_name.set(&name, c::MPI_MAX_PORT_NAME);
     written
         .map(drop)
-        .inspect_err(|_| drop(dynamic::close_port(&name)))
+        .inspect_err(|_| drop(port::close_port(&name)))
 }
 
 pub(crate) fn close_port(port_name: &OsStr) -> Result<()> {
-    dynamic::close_port(&port_name.to_string_lossy())
+    port::close_port(&port_name.to_string_lossy())
 }
 
 /// # Safety
@@ -198,14 +198,14 @@ pub(crate) fn comm_join(fd: i32, intercomm: Out<MPI_Comm>) -> Result<()> {
 }
 
 pub(crate) fn publish_name(service_name: &OsStr, port_name: &OsStr) -> Result<()> {
-    dynamic::publish_name(service_name, port_name)
+    service_names::publish_name(service_name, port_name)
 }
 
 pub(crate) fn unpublish_name(service_name: &OsStr, port_name: &OsStr) -> Result<()> {
-    dynamic::unpublish_name(service_name, port_name)
+    service_names::unpublish_name(service_name, port_name)
 }
 
 pub(crate) fn lookup_name(service_name: &OsStr, port_name: OutString) -> Result<()> {
-    let port = dynamic::lookup_name(service_name)?;
+    let port = service_names::lookup_name(service_name)?;
     port_name.set(port, c::MPI_MAX_PORT_NAME).map(drop)
 }

@@ -2,9 +2,10 @@
 
 use std::ffi::{OsStr, c_int};
 use std::os::unix::ffi::OsStrExt;
-use std::sync::Arc;
 
-use muster::{Communicator, CustomHandler, Error, ErrorHandler, Result, Session, error_codes};
+use muster::{
+    Blamable, Communicator, Error, ErrorHandler, HasErrorHandler, Result, Session, error_codes,
+};
 
 use crate::args::{Out, OutString};
 use crate::c::{
@@ -13,22 +14,17 @@ use crate::c::{
 use crate::failure;
 use crate::handle::{Handle, Objects};
 
-/// Makes a closure of a C handler.
-pub(super) fn wrap<K: Objects>(
+/// Makes a handler of the program's C function.
+pub(super) fn custom<K: Objects<Object: Blamable> + 'static>(
     function: unsafe extern "C" fn(*mut Handle<K>, *mut c_int, ...),
-) -> impl Fn(Option<&K::Object>, &Error) {
-    move |object, error| {
-        let (mut handle, mut code) = (
-            object.and_then(Handle::of).unwrap_or(Handle::NULL),
-            error.code(),
-        );
+) -> ErrorHandler {
+    ErrorHandler::custom(move |object: Option<&K::Object>, error| {
+        let mut handle = object.and_then(Handle::of).unwrap_or(Handle::NULL);
+        let mut code = error.code();
         // SAFETY: the program gave this function as a handler, and both pointers are valid.
         unsafe { function(&raw mut handle, &raw mut code) };
-    }
-}
-
-pub(super) fn custom(handler: CustomHandler, errhandler: Out<MPI_Errhandler>) -> Result<()> {
-    errhandler.create(ErrorHandler::Custom(Arc::new(handler)))
+        code
+    })
 }
 
 pub(super) fn raised_by_program(code: i32) -> Error {
@@ -39,10 +35,7 @@ pub(crate) fn comm_create_errhandler(
     comm_errhandler_fn: MPI_Comm_errhandler_function,
     errhandler: Out<MPI_Errhandler>,
 ) -> Result<()> {
-    custom(
-        CustomHandler::Communicator(Box::new(wrap(comm_errhandler_fn))),
-        errhandler,
-    )
+    errhandler.create(custom(comm_errhandler_fn))
 }
 
 pub(crate) fn comm_set_errhandler(comm: MPI_Comm, errhandler: &ErrorHandler) -> Result<()> {
@@ -71,10 +64,7 @@ pub(crate) fn session_create_errhandler(
     session_errhandler_fn: MPI_Session_errhandler_function,
     errhandler: Out<MPI_Errhandler>,
 ) -> Result<()> {
-    custom(
-        CustomHandler::Session(Box::new(wrap(session_errhandler_fn))),
-        errhandler,
-    )
+    errhandler.create(custom(session_errhandler_fn))
 }
 
 pub(crate) fn session_set_errhandler(session: &Session, errhandler: &ErrorHandler) -> Result<()> {

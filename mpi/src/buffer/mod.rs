@@ -3,6 +3,7 @@
 //! A buffer is checked when it is made. After that it is a sequence of packed bytes, any range of
 //! which can be read or written; whoever moves them need not know about datatypes.
 
+mod packing;
 mod region;
 mod scratch;
 

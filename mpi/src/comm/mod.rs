@@ -5,18 +5,21 @@
 //! Members make their collective calls in the same order, so each can count the constructors called
 //! on a parent and hash that count into the same id for the child, with no message.
 //!
-//! `create` has the constructors, `inter` those that join or merge two groups, `topology` those that
-//! attach a topology, and `exchange` the few messages that any of them need. Between worlds,
-//! `introduce` makes two groups known to each other, and `bond` keeps watch while they are connected.
-//! `checked` is the way in for a program's collectives.
+//! `create` has the constructors, `from_groups` those that need no parent, `inter` those that join or
+//! merge two groups, `topology` those that attach a topology, and `exchange` the few messages that any
+//! of them need. Between worlds, `introduce` makes two groups known to each other, and `bond` keeps
+//! watch while they are connected. `checked` is the way in for a program's collectives, and
+//! `partitioned` for its partitioned operations.
 
 mod bond;
 mod checked;
 mod create;
 mod exchange;
+mod from_groups;
 mod hints;
 mod inter;
 mod introduce;
+mod partitioned;
 mod topology;
 
 use std::ffi::{OsStr, OsString};
@@ -36,11 +39,11 @@ use crate::collective::check::Checker;
 use crate::collective::node_aware::Mode;
 use crate::compression::{self, Compression};
 use crate::engine::Role;
+use crate::events::{self, Kind};
 use crate::lock::lock;
-use crate::tool::events::{self, Kind};
 use crate::topology::Topology;
 use crate::{
-    Attributes, Channel, ContextId, Error, ErrorHandler, ErrorOrigin, Group, Info, Result,
+    Attributes, Blamable, Channel, ContextId, ErrorHandler, Group, HasErrorHandler, Info, Result,
     SendPool, Session, Similarity, Team, error, name,
 };
 
@@ -66,6 +69,7 @@ struct State {
     send_pool: SendPool,
     attributes: Attributes<Communicator>,
     settings: Mutex<Settings>,
+    error_handler: Mutex<ErrorHandler>,
 }
 
 /// What a constructor decides, and never changes afterwards.
@@ -94,7 +98,6 @@ impl Shape {
 struct Settings {
     name: OsString,
     hints: Hints,
-    error_handler: ErrorHandler,
 }
 
 /// Keeps apart the ids that are derived from one communicator's.
@@ -139,8 +142,8 @@ impl Communicator {
             settings: Mutex::new(Settings {
                 name: OsString::new(),
                 hints: Hints::default(),
-                error_handler: handler,
             }),
+            error_handler: Mutex::new(handler),
         }));
         opened.set_compression(compression);
         Ok(opened)
@@ -154,7 +157,7 @@ impl Communicator {
     }
 
     /// How often this has been called with `key`, this time included.
-    pub(crate) fn count_use(&self, key: ContextId) -> u64 {
+    fn count_use(&self, key: ContextId) -> u64 {
         let mut uses = lock(&self.0.uses);
         *uses.entry(key).and_modify(|count| *count += 1).or_insert(1)
     }
@@ -315,24 +318,6 @@ impl Communicator {
         self
     }
 
-    /// Its error handler.
-    pub fn error_handler(&self) -> ErrorHandler {
-        lock(&self.0.settings).error_handler.clone()
-    }
-
-    /// Replaces its error handler.
-    pub fn set_error_handler(&self, handler: ErrorHandler) -> Result<()> {
-        handler.check_for_communicator()?;
-        lock(&self.0.settings).error_handler = handler;
-        Ok(())
-    }
-
-    /// Hands the failure of the function named `call` to its error handler.
-    pub fn raise(&self, call: &str, error: &Error) {
-        let handler = self.error_handler();
-        handler.invoke(ErrorOrigin::Communicator(self), call, error);
-    }
-
     /// What `MPI_Comm_free` does before the communicator is dropped: deletes its attributes, and
     /// waits for the messages in its attached buffer. Other operations go on by themselves.
     pub fn retire(&self) -> Result<()> {
@@ -350,5 +335,15 @@ impl Communicator {
             Some(bond) => bond.sever(barrier),
             None => barrier(),
         }
+    }
+}
+
+impl Blamable for Communicator {
+    const NOUN: &str = "communicator";
+}
+
+impl HasErrorHandler for Communicator {
+    fn handler_slot(&self) -> &Mutex<ErrorHandler> {
+        &self.0.error_handler
     }
 }

@@ -1,7 +1,7 @@
 //! Datatypes in a file whose basic types have other sizes than in memory, MPI-5.0 section 14.5.
 
-use super::packing::{export, external_scalar_size, import};
 use super::predefined::{Format, Predefined};
+use super::representation::{export, external_scalar_size, import};
 use super::{Constructor, Datatype};
 use crate::{Result, error};
 use rustc_hash::FxHashMap;

@@ -15,8 +15,8 @@ mod fortran;
 mod handle;
 mod label;
 mod layout;
-mod packing;
 pub(crate) mod predefined;
+pub(crate) mod representation;
 pub(crate) mod runs;
 mod shape;
 mod signature;
@@ -27,7 +27,7 @@ pub use construct::{Constructor, CountWidth, MAX_NESTING};
 pub(crate) use copy::{Pack, Unpack, transfer};
 pub use fortran::TypeClass;
 pub use handle::Datatype;
-pub use packing::Representation;
+pub use representation::Representation;
 pub(crate) use stripes::Stripe;
 
 use handle::Kind;

@@ -4,16 +4,15 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use muster_pmi_client::{
     Client, ESCAPED_INFO_KEY, Error as PmiError, PARENT_PORT_KEY, Spawn, SpawnCommand, escape,
 };
 
-use super::port::{self, Patience, close_port, open_port};
 use crate::comm::declare_ties;
-use crate::job::{Job, launcher_error};
-use crate::{Communicator, Error, ErrorClass, Info, Result, engine, error};
+use crate::job::Job;
+use crate::port::{self, Patience, close_port, open_port};
+use crate::{Communicator, Error, ErrorClass, Info, Result, engine, error, service_names};
 
 /// The keys that hold a path, which the launcher would take from another directory.
 const PATH_KEYS: [&str; 2] = ["wdir", "hostfile"];
@@ -74,14 +73,16 @@ impl Communicator {
 
 /// A launcher that can be asked for another job.
 fn spawner() -> Result<&'static Client> {
-    let launcher = super::job()?.launcher_or_adopt().map_err(as_spawn_error)?;
+    let launcher = Job::require()?
+        .launcher_or_adopt()
+        .map_err(as_spawn_error)?;
     let client = launcher.pmi().ok_or_else(|| {
         error!(
             Spawn,
             "the launcher speaks only PMIx; to spawn, start the job with Muster's mpiexec"
         )
     })?;
-    super::names::hand_over_to(client);
+    service_names::hand_over_to(client);
     Ok(client)
 }
 
@@ -181,21 +182,8 @@ impl Texts {
     }
 }
 
-static HAS_ANSWERED_PARENT: AtomicBool = AtomicBool::new(false);
-
-/// The launcher of a spawned process whose parent still waits.
-fn take_turn_to_answer() -> Option<&'static Client> {
-    let client = Job::current()?.pmi()?;
-    let is_spawned = std::env::var_os("PMI_SPAWNED").is_some_and(|flag| flag == "1");
-    (is_spawned && !HAS_ANSWERED_PARENT.swap(true, Ordering::Relaxed)).then_some(client)
-}
-
 pub(crate) fn connect_to_parent(everyone: &Communicator) -> Result<Option<Communicator>> {
-    let Some(client) = take_turn_to_answer() else {
-        return Ok(None);
-    };
-    // A plain PMI program can spawn too, and waits for nobody.
-    let Some(name) = client.get(PARENT_PORT_KEY).map_err(launcher_error)? else {
+    let Some(name) = port::parent::take_port()? else {
         return Ok(None);
     };
     let parent = everyone.introduce_on(0, || port::call(&name, Patience::ENDLESS));
@@ -207,13 +195,4 @@ pub(crate) fn connect_to_parent(everyone: &Communicator) -> Result<Option<Commun
     })?;
     parent.set_name("MPI_COMM_PARENT");
     Ok(Some(parent))
-}
-
-/// For a process that exits: keeps the parent from waiting for a job that has only used sessions.
-pub(crate) fn decline_parent() {
-    if let Some(client) = take_turn_to_answer().filter(|client| client.rank() == 0)
-        && let Ok(Some(name)) = client.get(PARENT_PORT_KEY)
-    {
-        port::decline(&name);
-    }
 }

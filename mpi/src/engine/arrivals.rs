@@ -13,7 +13,7 @@ use super::control::{Announcement, Control};
 use super::receive::{receive_status, unpack_fitting};
 use super::{ContextIndex, Engine, PeerId};
 use crate::compression::{Compression, Declaration};
-use crate::tool::events::{self, Kind};
+use crate::events::{self, Kind};
 use crate::{RecvBuffer, Status};
 
 /// What a kept message takes besides its data: its place in a queue that may be half empty.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::operations::SendPhase;
 use super::peers::Link;
 use super::{Drain, Engine, PeerId};
-use crate::{ErrorClass, Status, error, job};
+use crate::{ErrorClass, Status, attendance, error, job};
 
 /// The chores are done after this much effort, in units of about one poll, or when the system's
 /// clock has ticked, for a program that calls MPI only now and then.
@@ -25,7 +25,6 @@ pub(super) const ROLL_CALL_INTERVAL: Duration = Duration::from_millis(250);
 /// The limit of a sleep from which no ring is promised.
 const NAP: Duration = Duration::from_millis(2);
 
-#[derive(Default)]
 pub(super) struct Chores {
     effort: u32,
     successes: u32,
@@ -33,6 +32,20 @@ pub(super) struct Chores {
     last_roll_call: Option<Instant>,
     /// The intake and the number of sleeps at that time.
     last_activity: (u32, u64),
+    suspect_polling: fn(),
+}
+
+impl Chores {
+    pub fn new(suspect_polling: fn()) -> Self {
+        Self {
+            effort: 0,
+            successes: 0,
+            tick: (0, 0),
+            last_roll_call: None,
+            last_activity: (0, 0),
+            suspect_polling,
+        }
+    }
 }
 
 /// A clock that is quick to read, and moves every few milliseconds.
@@ -60,7 +73,7 @@ impl Engine {
         let advanced =
             (self.remote.is_started() && self.poll_network(true)) | self.do_chores_if_due();
         if advanced || rings != self.doorbell.answered() {
-            crate::window::nudge_helper();
+            attendance::nudge_helper();
         }
         advanced
     }
@@ -99,7 +112,7 @@ impl Engine {
             self.look_after_ties(now);
             let activity = (self.intake(), self.sleepers.sleeps);
             if std::mem::replace(&mut self.chores.last_activity, activity) == activity {
-                crate::stall::suspect_polling();
+                (self.chores.suspect_polling)();
             }
         }
         if let Some(cause) = self.remote.doom(now) {

@@ -85,7 +85,10 @@ pub(crate) enum Drain {
 }
 
 /// Makes the engine of this process, which is swamped by over `buffer_limit` bytes of messages.
-pub(crate) fn start(job: &'static Job, inbox: Inbox, buffer_limit: usize) {
+///
+/// It calls `suspect_polling`, from within itself, when it is entered but has neither slept nor taken
+/// anything for a while.
+pub(crate) fn start(job: &'static Job, inbox: Inbox, buffer_limit: usize, suspect_polling: fn()) {
     let engine = Engine {
         job,
         doorbell: job.doorbell(),
@@ -99,7 +102,7 @@ pub(crate) fn start(job: &'static Job, inbox: Inbox, buffer_limit: usize) {
         remote: remote::Remote::default(),
         congested: Vec::new(),
         fetchable: VecDeque::new(),
-        chores: idle::Chores::default(),
+        chores: idle::Chores::new(suspect_polling),
         ties: ties::Ties::default(),
         sleepers: sleepers::Sleepers::default(),
     };

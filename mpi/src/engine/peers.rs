@@ -14,8 +14,8 @@ use rustc_hash::FxHashMap;
 use super::control::Control;
 use super::remote::Remote;
 use super::{OperationId, Receipt};
+use crate::events::{self, Kind};
 use crate::job::Job;
-use crate::tool::events::{self, Kind};
 use crate::{Error, ProcessId, SendBuffer, WorldId, error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

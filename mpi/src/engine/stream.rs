@@ -15,8 +15,8 @@ use super::receive::receive_status;
 use super::{Drain, Engine, OperationId, PeerId};
 use crate::Status;
 use crate::compression::{Declaration, Decoder, Terms};
+use crate::events::{self, Kind};
 use crate::job::outgrows_cache;
-use crate::tool::events::{self, Kind};
 
 /// How long a sender must stay silent before it counts as away. Fetching is the slower way, so it
 /// must not take over from a sender that only needs a moment, or a CPU.

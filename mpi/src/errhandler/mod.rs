@@ -6,11 +6,10 @@
 
 pub mod codes;
 
-use std::sync::Arc;
+use std::any::Any;
+use std::sync::{Arc, Mutex};
 
-use crate::file::File;
-use crate::window::Window;
-use crate::{Communicator, Error, Result, Session, error, runtime};
+use crate::{Error, Result, error, job, lock};
 
 /// What happens when a call fails.
 #[derive(Clone)]
@@ -25,32 +24,42 @@ pub enum ErrorHandler {
     Custom(Arc<CustomHandler>),
 }
 
-type Callback<Object, Code = ()> = Box<dyn Fn(Option<&Object>, &Error) -> Code + Send + Sync>;
-
-/// A program's handler, made for one kind of object. It is given no object if the call that failed
-/// was to make one.
-pub enum CustomHandler {
-    /// For communicators.
-    Communicator(Callback<Communicator>),
-    /// For windows.
-    Window(Callback<Window>),
-    /// For sessions.
-    Session(Callback<Session>),
-    /// For files. It gives the code that the call returns.
-    File(Callback<File, i32>),
+/// A kind of object that errors are raised on.
+pub trait Blamable: Any {
+    /// What messages call it.
+    const NOUN: &str;
 }
 
-/// What an error is raised on.
-#[derive(Clone, Copy)]
-pub enum ErrorOrigin<'a> {
-    /// A communicator.
-    Communicator(&'a Communicator),
-    /// A window.
-    Window(&'a Window),
-    /// A session.
-    Session(&'a Session),
-    /// No object, or one that could not be made.
-    Nothing,
+/// An object that takes the errors of the calls on it.
+pub trait HasErrorHandler: Blamable + Sized {
+    /// Where it keeps its handler.
+    #[doc(hidden)]
+    fn handler_slot(&self) -> &Mutex<ErrorHandler>;
+
+    /// Its error handler.
+    fn error_handler(&self) -> ErrorHandler {
+        lock(self.handler_slot()).clone()
+    }
+
+    /// Replaces its error handler.
+    fn set_error_handler(&self, handler: ErrorHandler) -> Result<()> {
+        handler.check_for::<Self>()?;
+        *lock(self.handler_slot()) = handler;
+        Ok(())
+    }
+
+    /// Hands the failure of the function named `call` to its error handler.
+    fn raise(&self, call: &str, error: &Error) {
+        self.error_handler().invoke(Some(self), call, error);
+    }
+}
+
+type Callback = dyn Fn(Option<&dyn Any>, &Error) -> i32 + Send + Sync;
+
+/// A program's handler, made for one kind of object.
+pub struct CustomHandler {
+    made_for: &'static str,
+    run: Box<Callback>,
 }
 
 impl ErrorHandler {
@@ -73,54 +82,37 @@ impl ErrorHandler {
         }
     }
 
-    /// Handles the failure of the function named `call`, and returns unless that ends the job.
-    pub fn invoke(&self, origin: ErrorOrigin<'_>, call: &str, error: &Error) {
+    /// A program's handler. `run` is given no object if the call that failed was to make one. It
+    /// gives the error's code, which it may have changed.
+    pub fn custom<Object: Blamable>(
+        run: impl Fn(Option<&Object>, &Error) -> i32 + Send + Sync + 'static,
+    ) -> Self {
+        Self::Custom(Arc::new(CustomHandler {
+            made_for: Object::NOUN,
+            run: Box::new(move |object, error| run(object.and_then(|it| it.downcast_ref()), error)),
+        }))
+    }
+
+    /// Handles the failure of the function named `call`, on `object` or on none. Unless that ends the
+    /// job, it gives the error's code as the handler has left it.
+    pub fn invoke(&self, object: Option<&dyn Any>, call: &str, error: &Error) -> i32 {
         match self {
             Self::Fatal | Self::Abort => end_job(call, error),
-            Self::Return => {}
-            Self::Custom(custom) => match (&**custom, origin) {
-                (CustomHandler::Communicator(run), ErrorOrigin::Communicator(it)) => {
-                    run(Some(it), error)
-                }
-                (CustomHandler::Session(run), ErrorOrigin::Session(it)) => run(Some(it), error),
-                (CustomHandler::Window(run), ErrorOrigin::Window(it)) => run(Some(it), error),
-                (CustomHandler::Window(run), _) => run(None, error),
-                (CustomHandler::Communicator(run), _) => run(None, error),
-                (CustomHandler::Session(run), _) => run(None, error),
-                (CustomHandler::File(run), _) => _ = run(None, error),
-            },
+            Self::Return => error.code(),
+            Self::Custom(custom) => (custom.run)(object, error),
         }
     }
 
-    pub(crate) fn check_for_communicator(&self) -> Result<()> {
-        self.check_kind("communicator")
-    }
-
-    pub(crate) fn check_for_window(&self) -> Result<()> {
-        self.check_kind("window")
-    }
-
-    pub(crate) fn check_for_session(&self) -> Result<()> {
-        self.check_kind("session")
-    }
-
-    pub(crate) fn check_kind(&self, wanted: &str) -> Result<()> {
-        let Self::Custom(custom) = self else {
-            return Ok(());
-        };
-        let made_for = match **custom {
-            CustomHandler::Communicator(_) => "communicator",
-            CustomHandler::Window(_) => "window",
-            CustomHandler::Session(_) => "session",
-            CustomHandler::File(_) => "file",
-        };
-        if made_for != wanted {
-            return Err(error!(
+    pub(crate) fn check_for<Object: Blamable>(&self) -> Result<()> {
+        match self {
+            Self::Custom(custom) if custom.made_for != Object::NOUN => Err(error!(
                 Errhandler,
-                "this error handler was made for a {made_for} and cannot serve a {wanted}"
-            ));
+                "this error handler was made for a {} and cannot serve a {}",
+                custom.made_for,
+                Object::NOUN
+            )),
+            _ => Ok(()),
         }
-        Ok(())
     }
 }
 
@@ -133,5 +125,5 @@ fn end_job(call: &str, error: &Error) -> ! {
     };
     // The code becomes the exit status, whose eight bits must not read as success.
     let status = Some(error.code()).filter(|code| (1..=255).contains(code));
-    runtime::abort(status.unwrap_or(1), &message)
+    job::abort(status.unwrap_or(1), &message)
 }

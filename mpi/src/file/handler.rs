@@ -4,12 +4,16 @@
 use std::sync::Mutex;
 
 use super::File;
-use crate::{CustomHandler, Error, ErrorHandler, ErrorOrigin, Result, lock};
+use crate::{Blamable, Error, ErrorHandler, Result, lock};
 
 static DEFAULT: Mutex<ErrorHandler> = Mutex::new(ErrorHandler::Return);
 
 fn handler_of(file: Option<&File>) -> &Mutex<ErrorHandler> {
     file.map_or(&DEFAULT, |file| &file.0.error_handler)
+}
+
+impl Blamable for File {
+    const NOUN: &str = "file";
 }
 
 impl File {
@@ -20,7 +24,7 @@ impl File {
 
     /// Replaces the error handler.
     pub fn set_error_handler(file: Option<&Self>, handler: ErrorHandler) -> Result<()> {
-        handler.check_kind("file")?;
+        handler.check_for::<Self>()?;
         *lock(handler_of(file)) = handler;
         Ok(())
     }
@@ -28,14 +32,6 @@ impl File {
     /// Hands the failure of the function named `call` to the error handler. Gives the code that the
     /// call returns, which a program's handler may have changed.
     pub fn raise(file: Option<&Self>, call: &str, error: &Error) -> i32 {
-        match &Self::error_handler(file) {
-            ErrorHandler::Custom(custom) if let CustomHandler::File(run) = &**custom => {
-                run(file, error)
-            }
-            handler => {
-                handler.invoke(ErrorOrigin::Nothing, call, error);
-                error.code()
-            }
-        }
+        Self::error_handler(file).invoke(file.map(|file| file as _), call, error)
     }
 }

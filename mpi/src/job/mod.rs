@@ -21,7 +21,7 @@ pub(crate) use abort::flush_output;
 pub(crate) use cache::outgrows_cache;
 pub(crate) use crowding::affinity;
 pub(crate) use directory::Records;
-pub(crate) use launcher::Launcher;
+pub(crate) use launcher::{Launcher, Progress};
 
 /// Set on a simulated node, to the number of ranks of all such nodes together.
 const SIMULATED_RANKS: &str = "PMI_SIMULATED_RANKS";
@@ -88,6 +88,11 @@ impl Job {
     #[inline]
     pub fn current() -> Option<&'static Self> {
         JOB.get()
+    }
+
+    /// The job, for a call that names no session.
+    pub fn require() -> Result<&'static Self> {
+        Self::current().ok_or_else(|| error!(Other, "call MPI_Init or MPI_Session_init first"))
     }
 
     pub fn launcher(&self) -> Option<&Launcher> {

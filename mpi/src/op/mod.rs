@@ -10,7 +10,7 @@ mod scalar;
 mod select;
 #[cfg(test)]
 mod tests;
-pub(crate) mod wide;
+mod wide;
 
 pub use kernel::Kernel;
 

@@ -1,37 +1,16 @@
 /* Reductions on long double, and on IEEE binary16 and binary128 where the compiler has them.
  * Operands are packed and may be unaligned; `out` may be either of them. See wide.rs. */
 
-#include <float.h>
 #include <stddef.h>
 #include <string.h>
+
+#include "../datatype/long_double.h"
 
 enum number { HALF, LONG_DOUBLE, QUAD };
 enum operation { SUM, PROD, COMPLEX_PROD, MIN, MAX, MINLOC, MAXLOC };
 
 #define PARAMETERS const char *left, const char *right, char *out, size_t bytes, int vectors
 typedef void loop(PARAMETERS);
-
-_Static_assert(sizeof(long double) == 16, "the table of datatypes gives long double 16 bytes");
-
-#if LDBL_MANT_DIG == 113
-typedef long double quad;
-#define LONG_DOUBLE_BYTES 16
-#else
-typedef __float128 quad;
-#define LONG_DOUBLE_BYTES 10
-#endif
-
-/* Padding is stored as zeros, so that equal results are equal bytes on every rank. */
-#define ACCESSORS(name, type, significant)                 \
-    static type load_##name(const char *from) {            \
-        type value;                                        \
-        memcpy(&value, from, sizeof value);                \
-        return value;                                      \
-    }                                                      \
-    static void store_##name(char *to, type value) {       \
-        memset(to, 0, sizeof value);                       \
-        memcpy(to, &value, significant);                   \
-    }
 
 /* Runs `body` on each element of `step` bytes, whose first numbers are `a` and `b`. */
 #define LOOP(function, name, type, step, body)                               \
@@ -102,7 +81,3 @@ loop *muster_wide_loop(enum number number, enum operation operation) {
     default: return NULL;
     }
 }
-
-void muster_long_double_to_quad(char *value) { store_quad(value, load_long_double(value)); }
-
-void muster_quad_to_long_double(char *value) { store_long_double(value, load_quad(value)); }

@@ -26,12 +26,6 @@ enum Operation {
 
 unsafe extern "C" {
     safe fn muster_wide_loop(number: Number, operation: Operation) -> Option<Loop>;
-    /// Turns a `long double` into an IEEE binary128 in the machine's byte order.
-    #[link_name = "muster_long_double_to_quad"]
-    pub(crate) safe fn long_double_to_quad(value: &mut [u8; 16]);
-    /// The inverse of [`long_double_to_quad`], rounding to nearest.
-    #[link_name = "muster_quad_to_long_double"]
-    pub(crate) safe fn quad_to_long_double(value: &mut [u8; 16]);
 }
 
 /// The loop for the numbers of `row`, unless the C compiler lacked their type.

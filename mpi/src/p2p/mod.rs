@@ -14,7 +14,6 @@ use crate::{
     ANY_SOURCE, ANY_TAG, ContextId, Error, Group, PROC_NULL, RecvBuffer, Request, Result,
     SendBuffer, SendMode, Status, TAG_UB, error, progress,
 };
-pub(crate) use buffered::BufferedSend;
 pub use buffered::SendPool;
 pub use probe::Message;
 pub(crate) use transfer::{Incoming, Transfer};

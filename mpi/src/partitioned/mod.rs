@@ -1,18 +1,15 @@
 //! Partitioned communication (MPI-5.0 chapter 4).
 //!
-//! There are no wildcards, so both ends can count their calls and derive the same private channel
-//! with no message. On it the sender first describes its partitions. After that, each message is a
-//! run of partitions that became ready together, and its tag is the number of the first.
+//! Each pair of a send and a receive has a private channel. On it the sender first describes its
+//! partitions. After that, each message is a run of partitions that became ready together, and its
+//! tag is the number of the first.
 
 mod receive;
 mod send;
 
 use std::sync::Arc;
 
-use crate::{
-    ANY_SOURCE, ANY_TAG, Channel, Communicator, Group, PersistentRequest, RecvBuffer, Request,
-    Result, SendBuffer, Status, error,
-};
+use crate::{Channel, RecvBuffer, Request, Result, SendBuffer, Status, error};
 use receive::Receiver;
 use send::Sender;
 
@@ -30,6 +27,34 @@ enum End {
 }
 
 impl Partitions {
+    /// `channel` leads to the receiver, unless that is `PROC_NULL`.
+    pub(crate) fn sending(
+        channel: Option<Channel>,
+        buffer: SendBuffer<'static>,
+        count: usize,
+    ) -> Result<Self> {
+        let sender = Sender::new(channel, buffer, count)?;
+        Ok(Self(End::Sending(Arc::new(sender))))
+    }
+
+    /// `envelope` has the source and the tag that the program has named.
+    pub(crate) fn receiving(
+        channel: Option<Channel>,
+        buffer: RecvBuffer<'static>,
+        count: usize,
+        envelope: Status,
+    ) -> Result<Self> {
+        let receiver = Receiver::new(channel, buffer, count, envelope)?;
+        Ok(Self(End::Receiving(Arc::new(receiver))))
+    }
+
+    pub(crate) fn start(&self) -> Result<Request> {
+        match &self.0 {
+            End::Sending(sender) => sender.clone().start(),
+            End::Receiving(receiver) => Ok(receiver.clone().start()),
+        }
+    }
+
     /// `MPI_Pready` and its kin: sends these partitions. After an error none is sent.
     pub fn mark_ready(&self, partitions: impl Iterator<Item = i32> + Clone) -> Result<()> {
         match &self.0 {
@@ -63,16 +88,6 @@ fn check_partition(partition: i32, partitions: usize) -> Result<usize> {
     })
 }
 
-fn check_division(elements: usize, partitions: usize) -> Result<()> {
-    if !elements.is_multiple_of(partitions) || i32::try_from(partitions).is_err() {
-        return Err(error!(
-            Arg,
-            "{elements} elements do not make {partitions} equal partitions"
-        ));
-    }
-    Ok(())
-}
-
 /// One value for each partition.
 fn table<T: Clone>(partitions: usize, value: T) -> Result<Vec<T>> {
     let mut table = Vec::new();
@@ -80,64 +95,4 @@ fn table<T: Clone>(partitions: usize, value: T) -> Result<Vec<T>> {
         .map_err(|_| error!(NoMem, "cannot keep track of {partitions} partitions"))?;
     table.resize(partitions, value);
     Ok(table)
-}
-
-impl Communicator {
-    /// `MPI_Psend_init`, for a buffer of all the partitions.
-    #[doc(hidden)]
-    pub fn partitioned_send(
-        &self,
-        buffer: SendBuffer<'static>,
-        partitions: usize,
-        dest: i32,
-        tag: i32,
-    ) -> Result<PersistentRequest> {
-        check_division(buffer.count(), partitions)?;
-        let is_real = self.channel().check_send(dest, tag)?;
-        let channel = is_real.then(|| self.partitioned_channel(dest, tag, true));
-        let sender = Arc::new(Sender::new(channel.transpose()?, buffer, partitions)?);
-        let partitions = Partitions(End::Sending(sender.clone()));
-        Ok(PersistentRequest::new(move || sender.clone().start()).with_partitions(partitions))
-    }
-
-    /// `MPI_Precv_init`, for a buffer of all the partitions.
-    #[doc(hidden)]
-    pub fn partitioned_recv(
-        &self,
-        buffer: RecvBuffer<'static>,
-        partitions: usize,
-        source: i32,
-        tag: i32,
-    ) -> Result<PersistentRequest> {
-        check_division(buffer.count(), partitions)?;
-        if source == ANY_SOURCE {
-            return Err(error!(Rank, "a partitioned receive must name its source"));
-        } else if tag == ANY_TAG {
-            return Err(error!(Tag, "a partitioned receive must name its tag"));
-        }
-        let is_real = self.channel().check_recv(source, tag)?;
-        let channel = is_real.then(|| self.partitioned_channel(source, tag, false));
-        let envelope = Status::of_message(source, tag, 0);
-        let receiver = Receiver::new(channel.transpose()?, buffer, partitions, envelope)?;
-        let receiver = Arc::new(receiver);
-        let partitions = Partitions(End::Receiving(receiver.clone()));
-        let start = move || -> Result<Request> { Ok(receiver.clone().start()) };
-        Ok(PersistentRequest::new(start).with_partitions(partitions))
-    }
-
-    /// The channel of the next partitioned operation with this envelope. Its one peer is rank 0.
-    fn partitioned_channel(&self, rank: i32, tag: i32, is_sending: bool) -> Result<Channel> {
-        let (me, peer) = (
-            self.session().me(),
-            self.channel().peers().process(rank as usize),
-        );
-        let ends = if is_sending { [me, peer] } else { [peer, me] };
-        let id = self.channel().id().derive(("partitioned", ends, tag));
-        let id = id.derive(self.count_use(id.derive(is_sending)));
-        let peers = Group::from_processes([peer]);
-        match is_sending {
-            true => Channel::open_for_sending(id, peers),
-            false => Channel::open(id, 0, peers),
-        }
-    }
 }

@@ -120,7 +120,7 @@ impl Sender {
             progress::advance();
         }
         if is_all_ready {
-            crate::task::stir();
+            progress::tasks::stir();
         }
         Ok(())
     }

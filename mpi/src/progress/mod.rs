@@ -3,6 +3,7 @@
 //! The loop here serves a process in which one thread calls MPI, and `threads` the others.
 
 mod sleep;
+pub(crate) mod tasks;
 mod threads;
 
 use std::os::fd::BorrowedFd;
@@ -36,7 +37,7 @@ impl Awaited {
 /// Does what can be done without waiting. For calls such as `MPI_Test`, which programs spin on.
 pub fn poll() {
     let received = engine::if_started(|engine| engine.poll(Drain::Fully, false) | engine.tend(4));
-    if !(task::run() | received.unwrap_or(false))
+    if !(tasks::run() | received.unwrap_or(false))
         && (crowding() != Crowding::Roomy || is_multithreaded() && threads::is_time_to_yield())
     {
         std::thread::yield_now();
@@ -166,7 +167,7 @@ fn crowding() -> Crowding {
 #[inline]
 fn step(is_spinning: bool) -> bool {
     let advanced = engine::if_started(|engine| engine.step(is_spinning));
-    task::run() | advanced.unwrap_or(false)
+    tasks::run() | advanced.unwrap_or(false)
 }
 
 impl engine::Engine {

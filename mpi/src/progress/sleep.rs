@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use muster_shm::Bell;
 
-use super::step;
+use super::{step, tasks};
 use crate::engine::{self, Bed, Interest, Subject, Tidings};
+use crate::events::{self, Kind};
 use crate::job::{self, Job};
 use crate::stall::Vigil;
-use crate::tool::events::{self, Kind};
-use crate::{is_multithreaded, task, window};
+use crate::{attendance, is_multithreaded};
 
 /// The sleep of a thread that nothing can wake.
 const BLIND_SLEEP: Duration = Duration::from_millis(1);
@@ -69,10 +69,10 @@ impl<'a> Wait<'a> {
         (self.publish)(job.doorbell().bell());
         // Pairs with the fence of whoever sets the flag: it sees the bell, or we see the flag.
         fence(Ordering::SeqCst);
-        if task::run() | (self.is_done)() {
+        if tasks::run() | (self.is_done)() {
             return true;
         }
-        let Some(relief) = window::relieve_helper() else {
+        let Some(relief) = attendance::relieve_helper() else {
             return true;
         };
         let mut pipe = None;

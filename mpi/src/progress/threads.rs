@@ -9,10 +9,9 @@ use std::time::{Duration, Instant};
 
 use muster_shm::Crowding;
 
-use super::crowding;
 use super::sleep::Wait;
+use super::{crowding, tasks};
 use crate::engine::{self, Interest, Tidings};
-use crate::task;
 
 /// Nothing tells how many threads want the CPUs, so a spin lasts only a few microseconds.
 const SPINS: u32 = 128;
@@ -129,7 +128,7 @@ pub(super) fn wait(mut wait: Wait<'_>) {
         }
         let tidings = Some(Tidings::now());
         let has_news = std::mem::replace(&mut seen, tidings) != tidings || is_thorough;
-        is_needed |= has_news && task::run();
+        is_needed |= has_news && tasks::run();
         if (has_news || wait.interest == Interest::Flag) && (wait.is_done)() {
             break;
         }

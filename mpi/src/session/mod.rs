@@ -2,24 +2,20 @@
 //!
 //! Starting one is local: it takes a share in the process's runtime and waits for nobody. A group
 //! comes from one of its process sets, and only the members of that group meet to make a
-//! communicator. `world` builds `MPI_Init` from the same pieces.
+//! communicator.
 
 mod environment;
 mod process_sets;
-mod world;
 
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub use environment::launch_info;
-pub use world::World;
 
-use crate::comm::Shape;
 use crate::lock::lock;
 use crate::{
-    Communicator, ContextId, Error, ErrorHandler, ErrorOrigin, Group, Info, ProcessId, Result,
-    Runtime, SendPool, ThreadLevel, error, memory_kinds, stall,
+    Blamable, ErrorHandler, Group, HasErrorHandler, Info, ProcessId, Result, Runtime, SendPool,
+    ThreadLevel, error, memory_kinds, stall,
 };
 
 const THREAD_LEVEL_KEY: &str = "thread_level";
@@ -53,12 +49,10 @@ impl Session {
     pub const NODE: &str = "muster://node";
     /// The process set of the first process of each node.
     pub(crate) const NODE_ROOTS: &str = "muster://node-roots";
-    /// The longest tag of a new communicator in bytes, which fits C's `MPI_MAX_STRINGTAG_LEN`.
-    pub(crate) const MAX_TAG_LEN: usize = 1023;
 
     /// Starts a session without waiting for any other process. Every thread level is granted.
     pub fn new(thread_level: ThreadLevel, handler: ErrorHandler) -> Result<Self> {
-        handler.check_for_session()?;
+        handler.check_for::<Self>()?;
         let runtime = Runtime::acquire()?;
         // A program that has promised one thread, and has several, cannot be taken at its word.
         if thread_level != ThreadLevel::Funneled {
@@ -191,41 +185,6 @@ impl Session {
         Ok(Info::of([("mpi_size", size.to_string())]))
     }
 
-    /// Makes a communicator of `group`, whose members alone call this, all with the same `tag`.
-    pub fn communicator(
-        &self,
-        group: &Group,
-        tag: impl AsRef<OsStr>,
-        handler: ErrorHandler,
-    ) -> Result<Communicator> {
-        handler.check_for_communicator()?;
-        self.rank_in(group)?;
-        let context = self.meet(group, &program_tag(tag.as_ref())?)?;
-        Communicator::open(self, Shape::of(context, group.clone()), handler)
-    }
-
-    /// Makes an intercommunicator. The members of both groups call this, all with the same `tag`.
-    pub fn intercommunicator(
-        &self,
-        local: &Group,
-        remote: &Group,
-        tag: impl AsRef<OsStr>,
-        handler: ErrorHandler,
-    ) -> Result<Communicator> {
-        handler.check_for_communicator()?;
-        self.rank_in(local)?;
-        if remote.size() == 0 {
-            return Err(error!(Group, "the remote group is empty"));
-        }
-        let tag = program_tag(tag.as_ref())?;
-        let shape = Shape::between(local, remote, |both| self.meet(both, &tag))?;
-        Communicator::open(self, shape, handler)
-    }
-
-    fn meet(&self, group: &Group, tag: &str) -> Result<ContextId> {
-        self.runtime()?.meet(group, tag)
-    }
-
     pub(crate) fn rank_in(&self, group: &Group) -> Result<usize> {
         let outside = || error!(Group, "the calling process is not in the group");
         group.rank_of(self.me()).ok_or_else(outside)
@@ -236,34 +195,14 @@ impl Session {
     pub fn identity(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }
-
-    /// Its error handler.
-    pub fn error_handler(&self) -> ErrorHandler {
-        lock(&self.0.error_handler).clone()
-    }
-
-    /// Replaces its error handler.
-    pub fn set_error_handler(&self, handler: ErrorHandler) -> Result<()> {
-        handler.check_for_session()?;
-        *lock(&self.0.error_handler) = handler;
-        Ok(())
-    }
-
-    /// Hands the failure of the function named `call` to its error handler.
-    pub fn raise(&self, call: &str, error: &Error) {
-        let handler = self.error_handler();
-        handler.invoke(ErrorOrigin::Session(self), call, error);
-    }
 }
 
-/// A program's tag as text that no other tag gives, and none of Muster's own.
-fn program_tag(tag: &OsStr) -> Result<String> {
-    let (len, limit) = (tag.len(), Session::MAX_TAG_LEN);
-    if len > limit {
-        return Err(error!(
-            Arg,
-            "the string tag has {len} bytes, and the limit is {limit}"
-        ));
+impl Blamable for Session {
+    const NOUN: &str = "session";
+}
+
+impl HasErrorHandler for Session {
+    fn handler_slot(&self) -> &Mutex<ErrorHandler> {
+        &self.0.error_handler
     }
-    Ok(format!("user-{}", tag.as_bytes().escape_ascii()))
 }

@@ -3,9 +3,9 @@
 //! Programs may keep the index of a variable or event, but only for one run.
 
 mod controls;
-pub mod events;
 mod gauges;
 
+use crate::events::Kind;
 pub use controls::{Control, Refusal, Scope};
 pub use gauges::{Class, GAUGES, Gauge, Reading, STATES};
 
@@ -22,6 +22,19 @@ pub enum Category {
     Waiting,
     /// Sessions, communicators, errors and the launcher.
     Process,
+}
+
+impl Category {
+    /// The one that lists events of this kind.
+    pub fn of_event(kind: Kind) -> Self {
+        match kind {
+            Kind::CommCreated | Kind::CommFreed | Kind::ErrorRaised => Self::Process,
+            Kind::PeerContacted | Kind::UnexpectedMessage | Kind::RendezvousMatched => {
+                Self::Messages
+            }
+            Kind::SleepEnded => Self::Waiting,
+        }
+    }
 }
 
 /// Each category with its name and description.

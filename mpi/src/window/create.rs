@@ -136,10 +136,10 @@ impl Window {
                 unit: unit as i32,
             },
             attributes: Attributes::new(),
+            error_handler: Mutex::new(ErrorHandler::Fatal),
             settings: Mutex::new(Settings {
                 name: Default::default(),
                 hints,
-                error_handler: ErrorHandler::Fatal,
                 empty_regions: Vec::new(),
             }),
         }));

@@ -35,12 +35,11 @@ use muster_shm::window::{Seat, Seats};
 use crate::collective::Collective;
 use crate::engine::Subject;
 use crate::{
-    Attributes, Communicator, Error, ErrorHandler, ErrorOrigin, Exclusive, Group, Info, PROC_NULL,
-    Result, Session, error, job, lock, name, progress,
+    Attributes, Blamable, Communicator, ErrorHandler, Exclusive, Group, HasErrorHandler, Info,
+    PROC_NULL, Result, Session, error, job, lock, name, progress,
 };
 pub use access::Target;
 use hints::Hints;
-pub(crate) use remote::{nudge_helper, relieve_helper, shut_down};
 pub use sync::Assertions;
 
 /// Where a window's memory comes from.
@@ -95,6 +94,7 @@ struct State {
     own: Part,
     attributes: Attributes<Window>,
     settings: Mutex<Settings>,
+    error_handler: Mutex<ErrorHandler>,
 }
 
 /// How this process reaches one rank.
@@ -170,7 +170,6 @@ fn wake(seat: &Seat) {
 struct Settings {
     name: OsString,
     hints: Hints,
-    error_handler: ErrorHandler,
     /// Where regions of no bytes are attached, which no origin needs to know.
     empty_regions: Vec<usize>,
 }
@@ -263,24 +262,6 @@ impl Window {
         Ok(())
     }
 
-    /// Its error handler.
-    pub fn error_handler(&self) -> ErrorHandler {
-        lock(&self.0.settings).error_handler.clone()
-    }
-
-    /// Replaces its error handler.
-    pub fn set_error_handler(&self, handler: ErrorHandler) -> Result<()> {
-        handler.check_for_window()?;
-        lock(&self.0.settings).error_handler = handler;
-        Ok(())
-    }
-
-    /// Hands the failure of the function named `call` to its error handler.
-    pub fn raise(&self, call: &str, error: &Error) {
-        let handler = self.error_handler();
-        handler.invoke(ErrorOrigin::Window(self), call, error);
-    }
-
     /// What `MPI_Win_free` does before the window is dropped: deletes its attributes, and waits
     /// until no rank can touch this one's memory. Every rank calls it.
     pub fn free(&self) -> Result<()> {
@@ -302,6 +283,16 @@ impl Window {
 
     fn barrier(&self) -> Result<()> {
         self.0.comm.team().run(Collective::Barrier)
+    }
+}
+
+impl Blamable for Window {
+    const NOUN: &str = "window";
+}
+
+impl HasErrorHandler for Window {
+    fn handler_slot(&self) -> &Mutex<ErrorHandler> {
+        &self.0.error_handler
     }
 }
 

@@ -5,12 +5,11 @@ pub(crate) mod datarep;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::sync::Arc;
 
 use muster::file::{File, Whence};
-use muster::{Communicator, CustomHandler, Datatype, Error, ErrorHandler, Result, error};
+use muster::{Communicator, Datatype, ErrorHandler, Result, error};
 
-use super::errhandler::raised_by_program;
+use super::errhandler::{custom, raised_by_program};
 use crate::args::{Out, OutCount, OutString};
 use crate::c::{
     self, MPI_Datatype, MPI_Errhandler, MPI_File, MPI_File_errhandler_function, MPI_Group, MPI_Info,
@@ -154,16 +153,7 @@ pub(crate) fn file_create_errhandler(
     file_errhandler_fn: MPI_File_errhandler_function,
     errhandler: Out<MPI_Errhandler>,
 ) -> Result<()> {
-    let run = move |file: Option<&File>, error: &Error| {
-        let mut handle = file.and_then(MPI_File::of).unwrap_or(MPI_File::NULL);
-        let mut code = error.code();
-        // SAFETY: the program gave this function as a handler, and both pointers are valid.
-        unsafe { file_errhandler_fn(&raw mut handle, &raw mut code) };
-        code
-    };
-    errhandler.create(ErrorHandler::Custom(Arc::new(CustomHandler::File(
-        Box::new(run),
-    ))))
+    errhandler.create(custom(file_errhandler_fn))
 }
 
 pub(crate) fn file_set_errhandler(file: Option<&File>, errhandler: &ErrorHandler) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use muster::Result;
-use muster::tool::events::KINDS;
+use muster::events::KINDS;
 use muster::tool::{CATEGORIES, Category, Control, GAUGES};
 
 use super::{Wanted, index_of, nth, tell, tell_text};
@@ -25,7 +25,10 @@ fn gauges(index: i32) -> Result<Vec<i32>> {
 }
 
 fn events(index: i32) -> Result<Vec<i32>> {
-    members(index, KINDS.iter().map(|event| Some(event.category)))
+    members(
+        index,
+        KINDS.iter().map(|it| Some(Category::of_event(it.kind))),
+    )
 }
 
 fn categories(index: i32) -> Result<Vec<i32>> {

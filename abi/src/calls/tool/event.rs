@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_void};
 use std::sync::{Arc, Mutex};
 
-use muster::tool::events::{self, Demand, Event, KINDS, Subscriber};
+use muster::events::{self, Demand, Event, KINDS, Subscriber};
 use muster::{Info, Result, lock};
 
 use super::{FIRST_EVENT_ENUM, Handles, Wanted, argument, index_of, nth, refusal, tell, tell_text};

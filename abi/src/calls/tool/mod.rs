@@ -10,8 +10,8 @@ use std::ffi::{CStr, c_int};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use muster::events::{self, Demand, KINDS};
 use muster::tool::STATES;
-use muster::tool::events::{self, Demand, KINDS};
 use muster::{Error, ErrorClass, Result, lock};
 
 use crate::args::{FromC, Label, Out, OutString};

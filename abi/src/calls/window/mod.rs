@@ -9,9 +9,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::ptr;
 
 use muster::window::Window;
-use muster::{Communicator, CustomHandler, ErrorHandler, Result};
+use muster::{Communicator, ErrorHandler, HasErrorHandler, Result};
 
-use super::errhandler::{custom, raised_by_program, wrap};
+use super::errhandler::{custom, raised_by_program};
 use crate::args::{Out, OutCount, OutString};
 use crate::c::{self, MPI_Errhandler, MPI_Group, MPI_Info, MPI_Win, MPI_Win_errhandler_function};
 use crate::kinds::{SessionGroup, SharedInfo};
@@ -148,8 +148,7 @@ pub(crate) fn win_create_errhandler(
     win_errhandler_fn: MPI_Win_errhandler_function,
     errhandler: Out<MPI_Errhandler>,
 ) -> Result<()> {
-    let handler = CustomHandler::Window(Box::new(wrap(win_errhandler_fn)));
-    custom(handler, errhandler)
+    errhandler.create(custom(win_errhandler_fn))
 }
 
 pub(crate) fn win_set_errhandler(win: &Window, errhandler: &ErrorHandler) -> Result<()> {

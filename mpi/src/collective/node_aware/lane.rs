@@ -16,7 +16,7 @@ use super::{Load, Mode, Relay, Steps, elastic, survey};
 use crate::collective::link::{Link, Wire};
 use crate::collective::schedule::OwnGroup;
 use crate::collective::team::Form;
-use crate::{Error, Result, lock, task};
+use crate::{Error, Result, lock, progress};
 
 /// Under `auto`, so many calls after the first, the ranks weigh those since they last did.
 fn is_time_to_survey(calls: u64) -> bool {
@@ -96,7 +96,7 @@ impl<W> Drop for Turn<'_, W> {
         let is_awaited = self.lane.tickets.load(Ordering::Relaxed) > next.0;
         drop(next);
         if is_awaited {
-            task::stir();
+            progress::tasks::stir();
         }
     }
 }

@@ -9,7 +9,7 @@ use muster_pmi_client::{Client, NodeMap};
 use super::adoption::peer_of;
 use super::launcher_error;
 use crate::Result;
-pub(crate) use pmix::Pmix;
+pub(crate) use pmix::{Pmix, Progress};
 
 #[derive(Debug)]
 pub(crate) enum Launcher {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::env;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use muster_settings::PMIX_LIBRARY;
 
 use crate::job::address_key;
 use crate::signals::without_signals;
-use crate::{Error, Result, error, lock, progress, settings};
+use crate::{Error, Result, error, lock, settings};
 
 /// Slurm's server can deny a key instead of waiting for it, while its rank is starting.
 const MOST_DENIALS: u32 = 5000;
@@ -35,9 +35,20 @@ fn failed(call: &str) -> impl Fn(Status) -> Error {
     move |status| error!(Other, "the launcher's {call} failed with {status}")
 }
 
-fn wait_for(call: &Pending) -> Result<(), Status> {
-    progress::wait_for_input(call.as_fd(), || call.outcome().is_some());
-    call.outcome().expect("the wait ends only with an outcome")
+/// How this rank keeps its messages moving while the server is awaited.
+#[derive(Clone, Copy)]
+pub(crate) struct Progress {
+    /// Waits until the condition holds, which data on the descriptor makes true.
+    pub wait_for_input: fn(BorrowedFd<'_>, &mut dyn FnMut() -> bool),
+    /// Does what needs no wait.
+    pub advance: fn(),
+}
+
+impl Progress {
+    fn wait_for(self, call: &Pending) -> Result<(), Status> {
+        (self.wait_for_input)(call.as_fd(), &mut || call.outcome().is_some());
+        call.outcome().expect("the wait ends only with an outcome")
+    }
 }
 
 fn load(launchers: Option<PathBuf>) -> Result<Library> {
@@ -164,23 +175,28 @@ impl Pmix {
 
     /// Waits until those of `members` that are `wanted` can be looked up, which is when they have
     /// come here too. All members must call it.
-    pub fn acquaint(&self, members: RankSet, mut wanted: impl Iterator<Item = u32>) -> Result<()> {
+    pub fn acquaint(
+        &self,
+        members: RankSet,
+        mut wanted: impl Iterator<Item = u32>,
+        progress: Progress,
+    ) -> Result<()> {
         // Slurm's fences over part of a job go astray. Open MPI's look-ups soon give up, and complain.
         match members.len() < self.size as usize && self.namespace().starts_with("slurm.") {
-            true => wanted.try_for_each(|rank| self.await_address(rank)),
-            false => self.fence_once(members),
+            true => wanted.try_for_each(|rank| self.await_address(rank, progress)),
+            false => self.fence_once(members, progress),
         }
     }
 
-    fn await_address(&self, rank: u32) -> Result<()> {
+    fn await_address(&self, rank: u32, progress: Progress) -> Result<()> {
         let mut denials = 0;
         loop {
             let get = self.client.start_get(rank, &address_key(rank));
-            match get.and_then(|get| wait_for(&get)) {
+            match get.and_then(|get| progress.wait_for(&get)) {
                 Err(Status::ERR_TIMEOUT) => {}
                 Err(Status::ERR_NOT_FOUND) if denials < MOST_DENIALS => {
                     denials += 1;
-                    progress::advance();
+                    (progress.advance)();
                     std::thread::sleep(AFTER_DENIAL);
                 }
                 outcome => return outcome.map_err(failed("PMIx_Get")),
@@ -190,7 +206,7 @@ impl Pmix {
 
     /// A fence has no tag, so the threads of one rank could not tell theirs apart. Hence a set has
     /// only one, for the life of the process.
-    fn fence_once(&self, members: RankSet) -> Result<()> {
+    fn fence_once(&self, members: RankSet, progress: Progress) -> Result<()> {
         let failed = failed("PMIx_Fence");
         let mut fences = lock(&self.fences);
         let fence = match fences.get(&members) {
@@ -205,7 +221,7 @@ impl Pmix {
             }
         };
         drop(fences);
-        wait_for(&fence).map_err(failed)?;
+        progress.wait_for(&fence).map_err(failed)?;
         lock(&self.fences).insert(members, None);
         Ok(())
     }

@@ -8,7 +8,6 @@
 //! Both go through one lock, which is taken before the engine's and never held during a wait.
 
 mod far;
-mod helper;
 mod outbox;
 mod post;
 mod server;
@@ -20,9 +19,8 @@ use std::task::Poll;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{LockKind, Site, wake};
-use crate::{Channel, Request, Result, Status, error, lock, task};
+use crate::{Channel, Request, Result, Status, attendance, error, helper, lock, progress};
 pub(super) use far::Far;
-pub(crate) use helper::{nudge_helper, relieve_helper};
 use outbox::{Office, Outbox};
 use post::{Kind, Mailbox, Post};
 use server::Server;
@@ -142,7 +140,7 @@ impl Service {
         let advanced = self.take_turn();
         if advanced {
             while self.take_turn() {}
-            task::stir();
+            progress::tasks::stir();
         }
         advanced
     }
@@ -192,7 +190,7 @@ pub(super) fn open(channel: &Channel, site: &Arc<Site>) -> Result<()> {
 
 /// The task. It ends with the last window.
 fn attend() -> Poll<Result<Status>> {
-    helper::note_attendance();
+    attendance::note_attendance();
     if let Some(service) = &mut *lock(&SERVICE) {
         service.serve();
         service.has_task = !service.windows.is_empty();
@@ -205,7 +203,7 @@ fn attend() -> Poll<Result<Status>> {
 
 /// Has a window served even while the program is outside MPI.
 pub(super) fn serve_in_background(id: u64) -> Result<()> {
-    helper::hire(id)
+    helper::hire(id, || lock(&SERVICE).as_mut().is_some_and(Service::serve))
 }
 
 /// Ends the exchange of letters for a window, if that is still to be done.
@@ -213,13 +211,6 @@ pub(super) fn close(id: u64) {
     helper::dismiss(Some(id));
     if let Some(service) = &mut *lock(&SERVICE) {
         service.windows.remove(&id);
-    }
-}
-
-/// Stops serving the windows that a program has not freed when its last session ends.
-pub(crate) fn shut_down() {
-    if helper::is_hired() {
-        helper::dismiss(None);
     }
 }
 

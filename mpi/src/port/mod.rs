@@ -1,15 +1,18 @@
-//! Ports, and the calls that connect two groups (MPI-5.0 sections 11.9.2, 11.9.3 and 11.10.5).
+//! Ports (MPI-5.0 section 11.9.2): where the leaders of two groups find each other, and talk.
+
+pub(crate) mod parent;
 
 use std::collections::BTreeMap;
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use muster_net::{Call, InterfaceFilter, Line, Port};
-use muster_settings::{CONNECT_TIMEOUT, INTERFACE, NETWORK_TIMEOUT};
+use muster_settings::{INTERFACE, NETWORK_TIMEOUT};
 
-use crate::{Communicator, Info, Result, error, lock, progress, settings, stall};
+use crate::job::Job;
+use crate::{Info, Result, error, lock, progress, settings};
 
 /// Empty once it is closed, for a thread that still waits on it.
 type SharedPort = Arc<Mutex<Option<Port>>>;
@@ -18,7 +21,7 @@ static PORTS: Mutex<BTreeMap<String, SharedPort>> = Mutex::new(BTreeMap::new());
 
 /// `MPI_Open_port`. The name has at most 255 bytes, and whoever knows it can connect.
 pub fn open_port() -> Result<String> {
-    super::job()?;
+    Job::require()?;
     let filter = InterfaceFilter::new(settings::in_force()?.text(&INTERFACE).unwrap_or_default());
     let port = Port::open(&filter).map_err(|cause| error!(Port, "cannot open a port: {cause}"))?;
     let name = port.name();
@@ -47,13 +50,13 @@ const GRACE: Duration = Duration::from_secs(2);
 
 /// When a wait ends, if ever.
 #[derive(Clone, Copy)]
-pub(super) struct Patience(Option<(Instant, Duration)>);
+pub(crate) struct Patience(Option<(Instant, Duration)>);
 
 impl Patience {
     pub const ENDLESS: Self = Self(None);
 
     /// The `timeout` of `info`, or else `usual`. Zero is for ever.
-    fn of(info: &Info, usual: Duration) -> Result<Self> {
+    pub fn of(info: &Info, usual: Duration) -> Result<Self> {
         let limit = info.get("timeout").map_or(Ok(usual), |text| {
             let seconds = text.to_str().and_then(|text| text.trim().parse().ok());
             // A tiny time must not be rounded to "for ever".
@@ -103,7 +106,8 @@ fn swap_within(line: &mut Line, ours: &[u8], patience: Patience) -> io::Result<V
     patience.wait(descriptor.as_fd(), "it has not answered", || line.poll())
 }
 
-fn swap(line: &mut Line, ours: &[u8]) -> io::Result<Vec<u8>> {
+/// Sends `ours`, and waits for what the other end sends.
+pub(crate) fn swap(line: &mut Line, ours: &[u8]) -> io::Result<Vec<u8>> {
     swap_within(line, ours, Patience::ENDLESS)
 }
 
@@ -125,7 +129,7 @@ fn next_caller(port: &SharedPort, patience: Patience) -> io::Result<Line> {
 }
 
 /// Waits until the port's owner takes the call.
-pub(super) fn call(name: &str, patience: Patience) -> Result<Line> {
+pub(crate) fn call(name: &str, patience: Patience) -> Result<Line> {
     let silence = settings::in_force()?
         .duration(&NETWORK_TIMEOUT)
         .filter(|limit| !limit.is_zero());
@@ -142,101 +146,21 @@ pub(super) fn call(name: &str, patience: Patience) -> Result<Line> {
     attempt().map_err(|cause| error!(Port, "cannot connect to the port: {cause}"))
 }
 
-impl Communicator {
-    /// `MPI_Comm_accept`. Only `root` calls `arguments`, for the port's name and the hints.
-    pub fn accept(
-        &self,
-        root: i32,
-        arguments: impl FnOnce() -> Result<(String, Info)>,
-    ) -> Result<Self> {
-        stall::expect_strangers();
-        let (root, _turn) = self.begin_contact(root)?;
-        self.accept_on(root, || {
-            let (name, info) = arguments()?;
-            Ok((name, Patience::of(&info, Duration::ZERO)?))
-        })
+/// Waits for a caller who answers `ours`, and gives the line and that answer.
+pub(crate) fn accept(name: &str, patience: Patience, ours: &[u8]) -> Result<(Line, Vec<u8>)> {
+    let port = lock(&PORTS).get(name).cloned().ok_or_else(not_open)?;
+    loop {
+        let caller = next_caller(&port, patience);
+        let mut line = caller.map_err(|cause| error!(Port, "cannot accept: {cause}"))?;
+        // A caller that has given up, or fallen silent, leaves the port to the next.
+        if let Ok(theirs) = greet(&mut line, patience).and_then(|()| swap(&mut line, ours)) {
+            return Ok((line, theirs));
+        }
     }
-
-    pub(super) fn accept_on(
-        &self,
-        root: usize,
-        arguments: impl FnOnce() -> Result<(String, Patience)>,
-    ) -> Result<Self> {
-        self.introduce_through(root, |ours| {
-            let (name, patience) = arguments()?;
-            let port = lock(&PORTS).get(&name).cloned().ok_or_else(not_open)?;
-            loop {
-                let caller = next_caller(&port, patience);
-                let mut line = caller.map_err(|cause| error!(Port, "cannot accept: {cause}"))?;
-                // A caller that has given up, or fallen silent, leaves the port to the next.
-                if let Ok(theirs) = greet(&mut line, patience).and_then(|()| swap(&mut line, ours))
-                {
-                    return Ok((line, theirs));
-                }
-            }
-        })
-    }
-
-    /// `MPI_Comm_connect`. Only `root` calls `arguments`, for the port's name and the hints.
-    pub fn connect(
-        &self,
-        root: i32,
-        arguments: impl FnOnce() -> Result<(String, Info)>,
-    ) -> Result<Self> {
-        stall::expect_strangers();
-        let (root, _turn) = self.begin_contact(root)?;
-        self.introduce_on(root, || {
-            let (name, info) = arguments()?;
-            let usual = settings::in_force()?
-                .duration(&CONNECT_TIMEOUT)
-                .unwrap_or_default();
-            call(&name, Patience::of(&info, usual)?)
-        })
-    }
-
-    /// `MPI_Comm_join`, on a communicator of this process alone. Nothing is left unread on `socket`.
-    pub fn join_socket(&self, socket: OwnedFd) -> Result<Self> {
-        stall::expect_strangers();
-        let (root, _turn) = self.begin_contact(0)?;
-        let unfit = |cause| error!(Arg, "cannot join through that descriptor: {cause}");
-        self.introduce_on(root, || Line::new(socket).map_err(unfit))
-    }
-
-    pub(super) fn introduce_on(
-        &self,
-        root: usize,
-        line: impl FnOnce() -> Result<Line>,
-    ) -> Result<Self> {
-        self.introduce_through(root, |ours| {
-            let mut line = line()?;
-            let theirs = swap(&mut line, ours).map_err(broken)?;
-            Ok((line, theirs))
-        })
-    }
-
-    /// `open` finds the line, and makes the first swap on it.
-    fn introduce_through(
-        &self,
-        root: usize,
-        open: impl FnOnce(&[u8]) -> Result<(Line, Vec<u8>)>,
-    ) -> Result<Self> {
-        let (mut open, mut line) = (Some(open), None);
-        self.introduce(root, |ours| match open.take() {
-            Some(open) => open(ours).map(|(opened, theirs)| {
-                line = Some(opened);
-                theirs
-            }),
-            None => swap(line.as_mut().expect("the first swap opened it"), ours).map_err(broken),
-        })
-    }
-}
-
-fn broken(cause: io::Error) -> crate::Error {
-    error!(Port, "cannot talk to the other group: {cause}")
 }
 
 /// Ends the port's wait with an empty message, which stands for a refusal.
-pub(super) fn decline(name: &str) {
+fn decline(name: &str) {
     if let Ok(mut line) = call(name, Patience::ENDLESS) {
         let _ = swap(&mut line, &[]);
     }

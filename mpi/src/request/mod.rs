@@ -1,8 +1,11 @@
-//! Handles of nonblocking and persistent operations (MPI-5.0 sections 3.7 and 3.9).
+//! Handles of nonblocking operations (MPI-5.0 section 3.7).
+
+mod copies;
 
 use crate::engine::{self, OperationId, Posted, Receipt};
-use crate::p2p::BufferedSend;
-use crate::{Partitions, Result, Status, error, progress, task};
+use crate::{Result, Status, progress, task};
+use copies::BufferedSend;
+pub(crate) use copies::Pool;
 
 static NOTHING_RECEIVED: Status = Status::empty();
 
@@ -31,7 +34,7 @@ impl Request {
 
     /// Runs `steps` in the background: once at once, and then whenever MPI makes progress.
     pub fn spawn(steps: impl Future<Output = Result<Status>> + Send + 'static) -> Self {
-        Self(State::Task(task::spawn(Box::pin(steps))))
+        Self(State::Task(progress::tasks::spawn(Box::pin(steps))))
     }
 
     /// A request that is complete when progress has left a status in `outcome`.
@@ -44,7 +47,7 @@ impl Request {
         Self(State::Sent(receipt))
     }
 
-    pub(crate) fn buffered(send: BufferedSend) -> Self {
+    fn buffered(send: BufferedSend) -> Self {
         Self(State::Buffered(send))
     }
 
@@ -210,59 +213,5 @@ impl Drop for Request {
         if let State::Pending(id) = self.0 {
             abandon(id);
         }
-    }
-}
-
-/// An operation that can be started again and again.
-pub struct PersistentRequest {
-    begin: Box<dyn FnMut() -> Result<Request> + Send>,
-    active: Option<Request>,
-    partitions: Option<Partitions>,
-}
-
-impl PersistentRequest {
-    /// An inactive request, each start of which calls `begin`.
-    pub fn new(begin: impl FnMut() -> Result<Request> + Send + 'static) -> Self {
-        Self {
-            begin: Box::new(begin),
-            active: None,
-            partitions: None,
-        }
-    }
-
-    pub(crate) fn with_partitions(mut self, partitions: Partitions) -> Self {
-        self.partitions = Some(partitions);
-        self
-    }
-
-    /// Its partitions, if it is a partitioned send or receive.
-    #[doc(hidden)]
-    pub fn partitions(&self) -> Option<&Partitions> {
-        self.partitions.as_ref()
-    }
-
-    /// Starts the operation.
-    pub fn start(&mut self) -> Result<()> {
-        if self.active.is_some() {
-            return Err(error!(
-                Request,
-                "the persistent request is still active; complete it before starting it again"
-            ));
-        }
-        self.active = Some((self.begin)()?);
-        Ok(())
-    }
-
-    /// The operation that has been started and not yet finished.
-    pub fn active(&mut self) -> Option<&mut Request> {
-        self.active.as_mut()
-    }
-
-    /// Waits for the active operation, if any, and makes the request inactive.
-    pub fn finish(&mut self) -> Status {
-        self.active
-            .take()
-            .map(Request::into_status)
-            .unwrap_or_default()
     }
 }

@@ -7,7 +7,6 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::Category::{self, Messages, Process, Waiting};
 use crate::{Status, is_multithreaded, lock, task};
 
 /// A subscription's queue holds this many. Further events are only counted.
@@ -22,13 +21,12 @@ const FIELDS: usize = 4;
 pub struct Description {
     pub kind: Kind,
     pub name: &'static str,
-    pub category: Category,
     pub fields: &'static [&'static str],
     pub text: &'static str,
 }
 
 macro_rules! kinds {
-    ($($kind:ident, $name:literal, $category:ident, $fields:expr, $text:literal;)*) => {
+    ($($kind:ident, $name:literal, $fields:expr, $text:literal;)*) => {
         /// A kind of event.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Kind {
@@ -39,7 +37,6 @@ macro_rules! kinds {
         pub const KINDS: &[Description] = &[$(Description {
             kind: Kind::$kind,
             name: concat!("muster_", $name),
-            category: $category,
             fields: &$fields,
             text: $text,
         }),*];
@@ -47,19 +44,19 @@ macro_rules! kinds {
 }
 
 kinds! {
-    CommCreated, "comm_created", Process, ["context", "rank", "size"],
+    CommCreated, "comm_created", ["context", "rank", "size"],
         "A communicator has been made.";
-    CommFreed, "comm_freed", Process, ["context"],
+    CommFreed, "comm_freed", ["context"],
         "A communicator has been freed.";
-    ErrorRaised, "error_raised", Process, ["code"],
+    ErrorRaised, "error_raised", ["code"],
         "A call has failed, and its error handler is about to run.";
-    PeerContacted, "peer_contacted", Messages, ["world_rank", "is_remote"],
+    PeerContacted, "peer_contacted", ["world_rank", "is_remote"],
         "This process writes to another for the first time.";
-    UnexpectedMessage, "unexpected_message", Messages, ["context", "source", "tag", "bytes"],
+    UnexpectedMessage, "unexpected_message", ["context", "source", "tag", "bytes"],
         "A message has been set aside because no receive matched it.";
-    RendezvousMatched, "rendezvous_matched", Messages, ["source", "tag", "bytes"],
+    RendezvousMatched, "rendezvous_matched", ["source", "tag", "bytes"],
         "A long or synchronous message has met its receive, and its data is asked for.";
-    SleepEnded, "sleep_ended", Waiting, ["nanoseconds"],
+    SleepEnded, "sleep_ended", ["nanoseconds"],
         "A thread has slept in MPI.";
 }
 

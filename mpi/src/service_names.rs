@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use muster_names::{Directory, Listing};
 use muster_pmi_client::{Client, Error as PmiError, escape, unescape};
 
-use super::job;
+use crate::job::Job;
 use crate::{Result, error, lock, settings};
 
 /// What a PMI value can hold.
@@ -22,11 +22,11 @@ const MAX_BYTES: usize = 1023;
 static LISTINGS: Mutex<BTreeMap<String, (String, Listing)>> = Mutex::new(BTreeMap::new());
 
 fn keeper() -> Result<Option<&'static Client>> {
-    Ok(job()?.pmi().filter(|client| client.is_musters()))
+    Ok(Job::require()?.pmi().filter(|client| client.is_musters()))
 }
 
 fn directory() -> Result<Directory> {
-    let world = job()?.me().world.0.to_string();
+    let world = Job::require()?.me().world.0.to_string();
     let directory = Directory::of(&settings::in_force()?, &world);
     directory.ok_or_else(|| error!(Service, "there is no home directory; set MUSTER_NAME_DIR"))
 }
@@ -98,7 +98,7 @@ pub fn unpublish_name(service: &OsStr, port: &OsStr) -> Result<()> {
 
 /// Gives a launcher that came late the names that were published before it, so that they stay the
 /// job's own, for this process and for its children.
-pub(super) fn hand_over_to(client: &Client) {
+pub(crate) fn hand_over_to(client: &Client) {
     if client.is_musters() {
         lock(&LISTINGS).retain(|name, (port, _)| client.publish_name(name, port).is_err());
     }

@@ -1,8 +1,7 @@
 //! The world model (MPI-5.0 section 11.2): an ordinary session with two communicators.
 
-use super::Session;
 use crate::comm::Shape;
-use crate::{Communicator, ErrorHandler, Result, ThreadLevel};
+use crate::{Communicator, ErrorHandler, Result, Session, ThreadLevel, dynamic};
 
 /// What `MPI_Init` makes. Sessions neither need it nor notice it.
 #[derive(Clone)]
@@ -32,7 +31,7 @@ impl World {
     /// Connects to the job that has spawned this one, if any. That job waits until all processes
     /// have called this, which they do once.
     pub fn connect_to_parent(&self) -> Result<Option<Communicator>> {
-        crate::dynamic::connect_to_parent(&self.everyone)
+        dynamic::connect_to_parent(&self.everyone)
     }
 
     /// `MPI_COMM_WORLD`.
