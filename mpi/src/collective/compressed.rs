@@ -9,7 +9,8 @@
 
 use std::collections::VecDeque;
 
-use super::link::{Link, Wire};
+use super::link::Link;
+use super::wire::Wire;
 use super::{Collective, Reducer};
 use crate::compression::{
     self, Compression, Declaration, Element, LONGEST_UNCOMPRESSED, Tape, Terms, element_of,

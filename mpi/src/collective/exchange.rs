@@ -1,8 +1,9 @@
 //! The collectives of one group in which every rank sends and receives: barrier, allgather,
 //! alltoall, and the exchange with neighbours.
 
-use super::link::{Link, Wire, same_len};
+use super::link::{Link, same_len};
 use super::packed::zeroed;
+use super::wire::Wire;
 use super::{Neighbours, RecvParts, SendParts};
 use crate::compression::typed_copy;
 use crate::{PROC_NULL, Result, SendBuffer};

@@ -6,11 +6,12 @@
 
 use std::sync::Arc;
 
-use super::link::{Link, Wire};
+use super::link::Link;
 use super::nodes::{Nodes, running_totals};
 use super::packed::zeroed;
 use super::reduce::{self, slices_of};
 use super::schedule::flat;
+use super::wire::Wire;
 use super::{Buffer, Collective, Operands, Parts, RecvParts, Reducer, SendParts, Team};
 use super::{exchange, rooted};
 use crate::{Op, RecvBuffer, Result, Scratch, SendBuffer};

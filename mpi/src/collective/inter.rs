@@ -3,11 +3,12 @@
 //! Data that differs for each rank crosses directly. All else crosses once, to or from rank 0 of a
 //! group, which reduces or broadcasts it among its own.
 
-use super::link::{Link, Wire};
+use super::link::Link;
 use super::packed::zeroed;
 use super::reduce::slices_of;
 use super::rooted::{recv_part, scatter_root, send_part};
 use super::schedule::OwnGroup;
+use super::wire::Wire;
 use super::{Collective, Operands, Parts, Reducer, SendParts, spokesman};
 use crate::compression::Compression;
 use crate::{RecvBuffer, Result, SendBuffer, error};

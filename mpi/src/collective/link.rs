@@ -8,91 +8,13 @@ use std::collections::VecDeque;
 use std::sync::OnceLock;
 
 use super::compressed::Plan;
+use super::wire::Wire;
 use super::{RecvParts, SendParts};
-use crate::compression::{LONGEST_UNCOMPRESSED, Terms};
-use crate::p2p::Transfer;
-use crate::{Channel, Error, RecvBuffer, Result, SendBuffer, Status, error};
+use crate::compression::LONGEST_UNCOMPRESSED;
+use crate::{Error, RecvBuffer, Result, SendBuffer, Status, error};
 
 /// The most transfers that an exchange with all peers keeps under way.
 pub(super) const WINDOW: usize = 32;
-
-/// Carries messages in order between ranks: a [`Channel`], but for tests.
-pub(super) trait Wire: Sized + Send + Sync {
-    /// Makes progress whether or not it is polled.
-    type Transfer<'a>: Future<Output = Result<Status>> + Send;
-
-    fn rank(&self) -> usize;
-    fn peers(&self) -> usize;
-    /// Another wire to the same peers, which all of them get for the same `tag`.
-    fn derive(&self, tag: i32) -> Result<Self>;
-    /// Receives an empty message from any peer.
-    fn start_recv_signal(&self, tag: i32) -> Self::Transfer<'static>;
-    fn start_send<'a>(&self, data: SendBuffer<'a>, to: usize, tag: i32) -> Self::Transfer<'a>;
-    fn start_recv<'a>(&self, room: RecvBuffer<'a>, from: usize, tag: i32) -> Self::Transfer<'a>;
-    fn start_coded_send<'a>(
-        &self,
-        data: SendBuffer<'a>,
-        to: usize,
-        tag: i32,
-        terms: Terms,
-    ) -> Self::Transfer<'a>;
-    fn start_coded_recv<'a>(
-        &self,
-        room: RecvBuffer<'a>,
-        from: usize,
-        tag: i32,
-        terms: Terms,
-    ) -> Self::Transfer<'a>;
-}
-
-impl Wire for Channel {
-    type Transfer<'a> = Transfer<'a>;
-
-    fn rank(&self) -> usize {
-        self.rank()
-    }
-
-    fn peers(&self) -> usize {
-        self.size()
-    }
-
-    fn derive(&self, tag: i32) -> Result<Self> {
-        let wire = Self::open(self.id().derive(tag), self.rank(), self.peers().clone());
-        wire.inspect(|wire| wire.serve(self))
-    }
-
-    fn start_recv_signal(&self, tag: i32) -> Transfer<'static> {
-        self.start_recv_signal(tag)
-    }
-
-    fn start_send<'a>(&self, data: SendBuffer<'a>, to: usize, tag: i32) -> Transfer<'a> {
-        self.start_send(data, to, tag)
-    }
-
-    fn start_recv<'a>(&self, room: RecvBuffer<'a>, from: usize, tag: i32) -> Transfer<'a> {
-        self.start_recv(room, from, tag)
-    }
-
-    fn start_coded_send<'a>(
-        &self,
-        data: SendBuffer<'a>,
-        to: usize,
-        tag: i32,
-        terms: Terms,
-    ) -> Transfer<'a> {
-        self.start_coded_send(data, to, tag, terms)
-    }
-
-    fn start_coded_recv<'a>(
-        &self,
-        room: RecvBuffer<'a>,
-        from: usize,
-        tag: i32,
-        terms: Terms,
-    ) -> Transfer<'a> {
-        self.start_coded_recv(room, from, tag, terms)
-    }
-}
 
 pub(super) struct Link<'w, W> {
     wire: &'w W,

@@ -36,6 +36,7 @@ mod team;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod wire;
 mod words;
 
 pub use call::{Collective, Neighbours, Operands};

@@ -9,10 +9,11 @@ use std::ops::Range;
 
 use super::compressed::Plan;
 use super::exchange::{allgather, doublings};
-use super::link::{Link, Wire};
+use super::link::Link;
 use super::packed::zeroed;
 use super::reducer::Reducer;
 use super::rooted::{bcast, bcast_root, send_part};
+use super::wire::Wire;
 use super::{Operands, Parts};
 use crate::{RecvBuffer, Result, SendBuffer};
 

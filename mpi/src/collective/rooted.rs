@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::compressed;
-use super::link::{Link, Wire};
+use super::link::Link;
 use super::packed::{packed, zeroed};
+use super::wire::Wire;
 use super::{RecvParts, SendParts};
 use crate::{RecvBuffer, Result, SendBuffer};
 

@@ -4,8 +4,9 @@ use std::sync::OnceLock;
 
 use super::compressed::Plan;
 use super::hierarchy::Levels;
-use super::link::{Link, Wire};
+use super::link::Link;
 use super::node_aware::NodeAware;
+use super::wire::Wire;
 use super::{Collective, exchange, inter, reduce, rooted, spokesman};
 use crate::compression::Compression;
 use crate::{Error, Result};

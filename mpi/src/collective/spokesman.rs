@@ -4,8 +4,9 @@
 //! Before long data, the spokesman tells them its setting. It does so even if that is `off`, since
 //! no rank knows what the others have. Short data is never compressed, and costs nothing here.
 
-use super::link::{Link, Wire};
+use super::link::Link;
 use super::nodes::Nodes;
+use super::wire::Wire;
 use super::{Collective, rooted};
 use crate::compression::{self, Compression, LONGEST_UNCOMPRESSED};
 use crate::{RecvBuffer, Result, SendBuffer};

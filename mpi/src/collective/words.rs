@@ -1,7 +1,7 @@
 //! The messages in which ranks make a plan or compare a call: numbers, texts and lists of any length.
 
-use super::link::Wire;
 use super::packed::zeroed;
+use super::wire::Wire;
 use crate::{RecvBuffer, Result, SendBuffer, error};
 
 const WORD: usize = size_of::<u64>();

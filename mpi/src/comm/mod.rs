@@ -36,14 +36,13 @@ use hints::Hints;
 
 use crate::collective::Collective;
 use crate::collective::check::Checker;
-use crate::collective::node_aware::Mode;
-use crate::compression::{self, Compression};
+use crate::compression;
 use crate::engine::Role;
 use crate::events::{self, Kind};
 use crate::lock::lock;
 use crate::topology::Topology;
 use crate::{
-    Attributes, Blamable, Channel, ContextId, ErrorHandler, Group, HasErrorHandler, Info, Result,
+    Attributes, Blamable, Channel, ContextId, ErrorHandler, Group, HasErrorHandler, Result,
     SendPool, Session, Similarity, Team, error, name,
 };
 
@@ -272,50 +271,6 @@ impl Communicator {
         let name = name::kept(name.as_ref());
         (self.channel()).set_role(Role::Communicator(name.to_string_lossy().into()));
         lock(&self.0.settings).name = name;
-    }
-
-    /// The hints in force.
-    pub fn info(&self) -> Info {
-        let hints = lock(&self.0.settings).hints.clone();
-        hints.into_info(self.session())
-    }
-
-    /// Applies the hints of `info` that Muster knows, and leaves the others as they were.
-    /// A bad value of one of Muster's own keys is an error, and changes nothing.
-    pub fn set_info(&self, info: &Info) -> Result<()> {
-        let asked = Mode::of_info(info).and_then(|mode| Ok((mode, compression::asked_for(info)?)));
-        // Even a rank whose value is refused must know that the others' modes may have changed.
-        self.set_node_aware(asked.as_ref().ok().and_then(|it| it.0));
-        if let (_, Some(setting)) = asked? {
-            self.set_compression(setting);
-        }
-        self.keep_assertions(info);
-        Ok(())
-    }
-
-    fn set_node_aware(&self, mode: Option<Mode>) {
-        let hints = &mut lock(&self.0.settings).hints;
-        hints.node_aware = mode.or(hints.node_aware);
-        self.team().set_node_aware(mode);
-    }
-
-    /// Like [`set_info`](Self::set_info), for the hints that change nothing.
-    pub(crate) fn keep_assertions(&self, info: &Info) {
-        lock(&self.0.settings).hints.update(info);
-    }
-
-    fn set_compression(&self, setting: Compression) {
-        let old = std::mem::replace(&mut lock(&self.0.settings).hints.compression, setting);
-        if old != setting {
-            self.channel().set_compression(setting);
-            self.team().set_compression(setting);
-        }
-    }
-
-    /// For a communicator of the library's own, whose messages must arrive unchanged.
-    pub(crate) fn uncompressed(self) -> Self {
-        self.set_compression(Compression::Off);
-        self
     }
 
     /// What `MPI_Comm_free` does before the communicator is dropped: deletes its attributes, and

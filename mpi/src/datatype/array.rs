@@ -1,6 +1,6 @@
 //! Parts of arrays of several dimensions, MPI-5.0 sections 5.1.3 and 5.1.4.
 
-use super::construct::{TypeMap, multiply};
+use super::type_map::{TypeMap, multiply};
 use super::{Datatype, MAX_NESTING};
 use crate::{Result, error};
 

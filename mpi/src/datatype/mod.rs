@@ -21,6 +21,7 @@ pub(crate) mod runs;
 mod shape;
 mod signature;
 mod stripes;
+mod type_map;
 
 pub use array::{Darray, DarrayDimension, Distribution, Order, Subarray, SubarrayDimension};
 pub use construct::{Constructor, CountWidth, MAX_NESTING};

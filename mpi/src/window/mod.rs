@@ -20,6 +20,7 @@ mod node;
 mod place;
 mod remote;
 mod route;
+mod site;
 mod sync;
 mod update;
 
@@ -30,16 +31,15 @@ use std::sync::{Arc, Mutex};
 
 use muster_shm::Segment;
 pub use muster_shm::window::LockKind;
-use muster_shm::window::{Seat, Seats};
 
 use crate::collective::Collective;
-use crate::engine::Subject;
 use crate::{
     Attributes, Blamable, Communicator, ErrorHandler, Exclusive, Group, HasErrorHandler, Info,
-    PROC_NULL, Result, Session, error, job, lock, name, progress,
+    PROC_NULL, Result, Session, error, lock, name,
 };
 pub use access::Target;
 use hints::Hints;
+use site::{Site, wake};
 pub use sync::Assertions;
 
 /// Where a window's memory comes from.
@@ -114,57 +114,6 @@ struct Peer {
     _chunk: Option<Arc<Segment>>,
     /// For a dynamic window on this node.
     chunks: dynamic::Chunks,
-}
-
-/// The part of a window that acting for other origins needs. It holds nothing of the program's.
-struct Site {
-    seats: Seats,
-    /// This rank's memory, unless the window is dynamic.
-    memory: Option<Range<usize>>,
-}
-
-impl Site {
-    fn exposes(&self, bytes: &Range<usize>) -> bool {
-        match &self.memory {
-            Some(memory) => memory.start <= bytes.start && bytes.end <= memory.end,
-            None => self.seats.regions(self.seats.own_index()).covers(bytes),
-        }
-    }
-
-    /// Gives up the lock at a seat.
-    #[inline]
-    fn unlock(&self, seat: usize, kind: LockKind) {
-        self.seats.get(seat).lock().release(kind);
-        self.wake_waiters(seat);
-    }
-
-    #[inline]
-    fn wake_waiters(&self, seat: usize) {
-        if self.seats.get(seat).lock().waiters() > 0 {
-            self.seats.iter().for_each(wake);
-        }
-    }
-
-    /// Waits for something that is followed by a [`wake`] of this rank's seat.
-    fn wait_until(&self, attempt: impl FnMut() -> bool) {
-        self.wait_about(|| Subject::Unknown, attempt);
-    }
-
-    fn wait_about(&self, subject: impl Fn() -> Subject, mut attempt: impl FnMut() -> bool) {
-        // An attempt takes what it finds, so it must not be repeated after a success.
-        let mut is_done = false;
-        let latched = || {
-            is_done = is_done || attempt();
-            is_done
-        };
-        progress::wait_for_flag(subject, latched, |bell| self.seats.own().publish(bell));
-    }
-}
-
-fn wake(seat: &Seat) {
-    if let Some(bell) = seat.take_bell() {
-        job::ring(bell);
-    }
 }
 
 struct Settings {

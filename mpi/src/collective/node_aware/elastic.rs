@@ -9,8 +9,9 @@ use super::packing::{Note, Packing, parts_for};
 use super::transfers::{Transfers, set_aside};
 use super::{Parcel, Relay, Steps, Wishes, opening};
 use crate::Result;
-use crate::collective::link::{Link, Wire};
+use crate::collective::link::Link;
 use crate::collective::schedule::OwnGroup;
+use crate::collective::wire::Wire;
 
 /// A rank's parcels share this much room, and as much again is spread over all nodes as spare.
 const ROOM: usize = 4 << 20;

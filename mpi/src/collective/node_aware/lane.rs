@@ -13,9 +13,10 @@ use super::edges::{Edges, Exchange, Pattern};
 use super::mode::Wanted;
 use super::model::Figures;
 use super::{Load, Mode, Relay, Steps, elastic, survey};
-use crate::collective::link::{Link, Wire};
+use crate::collective::link::Link;
 use crate::collective::schedule::OwnGroup;
 use crate::collective::team::Form;
+use crate::collective::wire::Wire;
 use crate::{Error, Result, lock, progress};
 
 /// Under `auto`, so many calls after the first, the ranks weigh those since they last did.

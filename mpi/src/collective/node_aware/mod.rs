@@ -42,9 +42,10 @@ pub(crate) use relay::{Relay, exchanges};
 pub(crate) use site::Site;
 
 use super::Collective;
-use super::link::{Link, Wire};
+use super::link::Link;
 use super::schedule::OwnGroup;
 use super::team::Form;
+use super::wire::Wire;
 use crate::Result;
 use edges::Pattern;
 use lane::Ticket;

@@ -8,9 +8,9 @@ use super::plan::{Planner, Wishes};
 use super::relay::{OpenStage, PLANNING, Relay};
 use super::{Steps, survey};
 use crate::Result;
-use crate::collective::link::Wire;
 use crate::collective::nodes::Nodes;
 use crate::collective::schedule::OwnGroup;
+use crate::collective::wire::Wire;
 use crate::collective::words::{Words, as_words, swap};
 
 struct Orders {

@@ -9,8 +9,9 @@ use super::model::{LONGEST_PART, Load};
 use super::packing::{Note, Packing, parts_for};
 use super::transfers::{Transfers, set_aside};
 use super::{Mode, Parcel, Relay, Wishes, opening, survey};
-use crate::collective::link::{Link, Wire};
+use crate::collective::link::Link;
 use crate::collective::schedule::OwnGroup;
+use crate::collective::wire::Wire;
 use crate::{Result, lock};
 
 pub(in crate::collective) struct Persistent<W> {

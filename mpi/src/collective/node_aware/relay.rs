@@ -19,7 +19,7 @@ use muster_shm::stage::{Side, Size, Stage};
 
 use super::Steps;
 use super::layout::{ENTRY_LEN, Latch, Plan, Slot};
-use crate::collective::link::Wire;
+use crate::collective::wire::Wire;
 use crate::{Channel, RecvBuffer, Result, SendBuffer, error};
 
 /// The tags of a relay's own wire.

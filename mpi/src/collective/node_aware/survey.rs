@@ -2,8 +2,8 @@
 
 use super::model::{Figures, Load};
 use super::{Mode, Steps};
-use crate::collective::link::Wire;
 use crate::collective::schedule::{OwnGroup, flat};
+use crate::collective::wire::Wire;
 use crate::collective::{Collective, Operands, Reducer};
 use crate::{Datatype, Op, RecvBuffer, Result, error, job};
 

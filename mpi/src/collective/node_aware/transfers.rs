@@ -1,7 +1,8 @@
 //! The parts that go directly, while the others are relayed.
 
 use super::edges::{Edge, Exchange, Pattern};
-use crate::collective::link::{Link, Wire};
+use crate::collective::link::Link;
+use crate::collective::wire::Wire;
 use crate::compression::typed_copy;
 
 /// Sends and receives that are under way.

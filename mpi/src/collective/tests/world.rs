@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Context, Poll, Waker};
 
 use super::super::hierarchy::Levels;
-use super::super::link::Wire;
 use super::super::nodes::Nodes;
 use super::super::schedule::Route;
+use super::super::wire::Wire;
 use crate::compression::tests::carry;
 use crate::compression::{Compression, Terms};
 use crate::{ErrorClass, RecvBuffer, Result, SendBuffer, Status};
