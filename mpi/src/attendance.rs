@@ -3,14 +3,14 @@
 //! The free functions are the program's side, and [`Post`] is the helper's.
 
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
-use crate::lock;
+use crate::{lock, readable};
 
 /// A program that makes no progress for this long is taken to be away.
 const PATIENCE: Duration = Duration::from_millis(1);
@@ -131,7 +131,7 @@ impl Post {
     /// Gives the program a moment to make progress. If it makes none, the watch begins.
     pub fn finds_program_away(&self) -> bool {
         STATE.store(QUIET, SeqCst);
-        self.wait_for_alert(Some(PATIENCE));
+        self.wait_for_alert(PATIENCE);
         self.is_open() && (STATE.compare_exchange(QUIET, WATCHING, SeqCst, SeqCst)).is_ok()
     }
 
@@ -156,15 +156,8 @@ impl Post {
     }
 
     /// Sleeps until the helper is alerted, or the time is up.
-    pub fn wait_for_alert(&self, limit: Option<Duration>) {
-        let mut watched = libc::pollfd {
-            fd: self.0.as_raw_fd(),
-            events: libc::POLLIN,
-            revents: 0,
-        };
-        let milliseconds = limit.map_or(-1, |limit| limit.as_millis() as i32);
-        // SAFETY: the kernel accesses the one entry.
-        if unsafe { libc::poll(&mut watched, 1, milliseconds) } > 0 {
+    pub fn wait_for_alert(&self, limit: Duration) {
+        if readable::wait([Some(self.alarm())], limit) {
             self.silence();
         }
     }

@@ -9,6 +9,7 @@
 use std::io;
 use std::sync::Mutex;
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 
@@ -84,7 +85,7 @@ fn watch(job: &Job, post: &Post, serve: fn() -> bool) {
     while post.is_watching() {
         let Some(turn) = post.take_turn() else {
             drop(loan);
-            return post.wait_for_alert(None);
+            return post.wait_for_alert(Duration::MAX);
         };
         loan.get_or_insert_with(Loan::take);
         let mut advanced = engine::with(|engine| engine.wake_up(was_rung));

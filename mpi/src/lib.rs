@@ -41,6 +41,9 @@ mod persistent;
 pub mod port;
 mod process;
 pub mod progress;
+#[cfg(test)]
+mod property_tests;
+mod readable;
 mod report;
 mod request;
 #[doc(hidden)]

@@ -146,6 +146,7 @@ fn module_uses(root: &str, modules: &BTreeMap<String, String>) -> Uses {
 fn a_module_of_the_library_uses_only_those_before_it_on_the_page() {
     let mut modules = modules_of("mpi");
     let root = modules.remove("lib").unwrap();
+    modules.retain(|name, _| !name.ends_with("_tests"));
     let rows = table("| Layer |");
     let order = Vec::from_iter(rows.iter().flat_map(|row| &row[1]));
     let mut placed = order.clone();

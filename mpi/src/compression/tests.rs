@@ -1,7 +1,6 @@
 //! Messages as frames, with no engine.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::frames::FRAME_DATA;
 use super::*;
@@ -72,12 +71,7 @@ fn terms(setting: Compression) -> Terms {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 24,
-        rng_seed: RngSeed::Fixed(8),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::property_tests::seeded(8, 24))]
 
     #[test]
     fn a_message_keeps_its_share_of_the_bound_however_it_is_laid_out_cut_or_truncated(

@@ -144,27 +144,42 @@ impl Datatype {
     }
 }
 
+/// A constructor's one old type, or else its blocks, as shared or as unique references.
+macro_rules! old_or_blocks {
+    ($constructor:expr) => {
+        match $constructor {
+            Constructor::Dup { old }
+            | Constructor::Contiguous { old, .. }
+            | Constructor::Vector { old, .. }
+            | Constructor::Hvector { old, .. }
+            | Constructor::Indexed { old, .. }
+            | Constructor::Hindexed { old, .. }
+            | Constructor::IndexedBlock { old, .. }
+            | Constructor::HindexedBlock { old, .. }
+            | Constructor::Subarray { old, .. }
+            | Constructor::Darray { old, .. }
+            | Constructor::Resized { old, .. } => (Some(old), None),
+            Constructor::Struct { blocks } => (None, Some(blocks)),
+            Constructor::F90Real { .. }
+            | Constructor::F90Complex { .. }
+            | Constructor::F90Integer { .. } => (None, None),
+        }
+    };
+}
+
 impl Constructor {
     /// The types among the arguments, in order.
     pub fn old_types(&self) -> impl Iterator<Item = &Datatype> {
-        let (old, blocks) = match self {
-            Self::Dup { old }
-            | Self::Contiguous { old, .. }
-            | Self::Vector { old, .. }
-            | Self::Hvector { old, .. }
-            | Self::Indexed { old, .. }
-            | Self::Hindexed { old, .. }
-            | Self::IndexedBlock { old, .. }
-            | Self::HindexedBlock { old, .. }
-            | Self::Subarray { old, .. }
-            | Self::Darray { old, .. }
-            | Self::Resized { old, .. } => (Some(old), &[][..]),
-            Self::Struct { blocks } => (None, &blocks[..]),
-            Self::F90Real { .. } | Self::F90Complex { .. } | Self::F90Integer { .. } => {
-                (None, &[][..])
-            }
-        };
+        let (old, blocks) = old_or_blocks!(self);
+        let blocks = blocks.map_or(&[][..], |blocks| &blocks[..]);
         old.into_iter().chain(blocks.iter().map(|(_, _, old)| old))
+    }
+
+    pub(super) fn old_types_mut(&mut self) -> impl Iterator<Item = &mut Datatype> {
+        let (old, blocks) = old_or_blocks!(self);
+        let blocks = blocks.map_or(&mut [][..], |blocks| &mut blocks[..]);
+        old.into_iter()
+            .chain(blocks.iter_mut().map(|(_, _, old)| old))
     }
 
     pub(super) fn is_fortran_kind(&self) -> bool {

@@ -248,26 +248,6 @@ fn reorder(row: &Predefined, from: &[u8], to: &mut [u8]) -> bool {
     true
 }
 
-impl Constructor {
-    fn old_types_mut(&mut self) -> Vec<&mut Datatype> {
-        match self {
-            Self::Dup { old }
-            | Self::Contiguous { old, .. }
-            | Self::Vector { old, .. }
-            | Self::Hvector { old, .. }
-            | Self::Indexed { old, .. }
-            | Self::Hindexed { old, .. }
-            | Self::IndexedBlock { old, .. }
-            | Self::HindexedBlock { old, .. }
-            | Self::Subarray { old, .. }
-            | Self::Darray { old, .. }
-            | Self::Resized { old, .. } => vec![old],
-            Self::Struct { blocks } => blocks.iter_mut().map(|(_, _, old)| old).collect(),
-            Self::F90Real { .. } | Self::F90Complex { .. } | Self::F90Integer { .. } => Vec::new(),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::Poll;
 
-use crate::collective::{Collective, Operands, Parts, Reducer};
+use crate::collective::{Collective, Operands, Parts, RecvParts, Reducer};
 use crate::{
     Channel, Communicator, Datatype, Error, Op, RecvBuffer, Result, SendBuffer, error, progress,
 };
@@ -109,20 +109,12 @@ impl Turn {
 
     /// The words of every rank, in order.
     pub async fn allgather<const N: usize>(&self, mine: [u64; N]) -> Result<Vec<[u64; N]>> {
-        let (mine, mut all) = (
-            mine.map(u64::to_le_bytes),
-            vec![[Word::default(); N]; self.size()],
-        );
-        let room = RecvBuffer::from_bytes(all.as_flattened_mut().as_flattened_mut());
-        self.run(Collective::Allgather {
-            send: Some(SendBuffer::from_bytes(mine.as_flattened())),
-            recv: Parts::split(room, self.size()),
-        })
-        .await?;
-        Ok(all
-            .into_iter()
-            .map(|it| it.map(u64::from_le_bytes))
-            .collect())
+        let mine = mine.map(u64::to_le_bytes);
+        let mut all = vec![mine; self.size()];
+        let send = Some(SendBuffer::from_bytes(mine.as_flattened()));
+        let recv = part_for_each(&mut all);
+        self.run(Collective::Allgather { send, recv }).await?;
+        Ok(decoded(all))
     }
 
     /// Sends each rank its words, and gives those that came from each.
@@ -130,16 +122,12 @@ impl Turn {
         let outgoing: Vec<_> = outgoing.iter().map(|it| it.map(u64::to_le_bytes)).collect();
         let mut all = vec![[Word::default(); N]; self.size()];
         let data = SendBuffer::from_bytes(outgoing.as_flattened().as_flattened());
-        let room = RecvBuffer::from_bytes(all.as_flattened_mut().as_flattened_mut());
-        self.run(Collective::Alltoall {
-            send: Some(Parts::split(data, self.size())),
-            recv: Parts::split(room, self.size()),
-        })
-        .await?;
-        Ok(all
-            .into_iter()
-            .map(|it| it.map(u64::from_le_bytes))
-            .collect())
+        let (send, recv) = (
+            Some(Parts::split(data, self.size())),
+            part_for_each(&mut all),
+        );
+        self.run(Collective::Alltoall { send, recv }).await?;
+        Ok(decoded(all))
     }
 
     /// Gives all ranks the largest of each of their words, or the error of the lowest that has one.
@@ -191,6 +179,16 @@ impl Turn {
     pub fn check_same(&self, name: &str, value: Result<u64>) -> Result<u64> {
         same(name, self.settle(value.map(both_ends))?)
     }
+}
+
+fn part_for_each<const N: usize>(ranks: &mut [[Word; N]]) -> RecvParts<'_> {
+    let count = ranks.len();
+    let room = RecvBuffer::from_bytes(ranks.as_flattened_mut().as_flattened_mut());
+    Parts::split(room, count)
+}
+
+fn decoded<const N: usize>(all: Vec<[Word; N]>) -> Vec<[u64; N]> {
+    Vec::from_iter(all.into_iter().map(|it| it.map(u64::from_le_bytes)))
 }
 
 /// Words whose maxima tell the largest and the smallest value.

@@ -1,7 +1,6 @@
 //! Groups against a plain vector of processes.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::ErrorClass;
@@ -35,11 +34,7 @@ fn listed(group: &Group) -> Vec<ProcessId> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::property_tests::seeded(7, 256))]
 
     #[test]
     fn ranks_and_processes_map_to_each_other(members in members()) {

@@ -1,6 +1,6 @@
 //! The last stage of a wait, in which a thread uses no CPU.
 
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::atomic::{Ordering, fence};
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,7 @@ use crate::engine::{self, Bed, Interest, Subject, Tidings};
 use crate::events::{self, Kind};
 use crate::job::{self, Job};
 use crate::stall::Vigil;
-use crate::{attendance, is_multithreaded};
+use crate::{attendance, is_multithreaded, readable};
 
 /// The sleep of a thread that nothing can wake.
 const BLIND_SLEEP: Duration = Duration::from_millis(1);
@@ -100,7 +100,9 @@ impl<'a> Wait<'a> {
             let network = job.network_descriptor().filter(|_| rest.is_armed);
             was_rung = job.doorbell().sleep([input, network], limit);
         } else if let (Some(input), Some(pipe)) = (input, &pipe) {
-            sleep_on([input, pipe.as_fd()], limit);
+            // A shorter limit would be no sleep at all.
+            let limit = limit.max(Duration::from_millis(1));
+            readable::wait([Some(input), Some(pipe.as_fd())], limit);
         } else {
             std::thread::park_timeout(limit);
         }
@@ -120,16 +122,6 @@ impl<'a> Wait<'a> {
             engine::with(|engine| engine.hand_over());
         }
     }
-}
-
-fn sleep_on(descriptors: [BorrowedFd<'_>; 2], limit: Duration) {
-    let mut watched = descriptors.map(|descriptor| libc::pollfd {
-        fd: descriptor.as_raw_fd(),
-        events: libc::POLLIN,
-        revents: 0,
-    });
-    // SAFETY: the kernel accesses exactly the entries of `watched`.
-    unsafe { libc::poll(watched.as_mut_ptr(), 2, limit.as_millis().max(1) as i32) };
 }
 
 pub(super) fn wait_for_input(descriptor: BorrowedFd<'_>, is_done: &mut dyn FnMut() -> bool) {

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::super::node_aware::Steps;
 use super::super::nodes::Nodes;
@@ -59,12 +58,7 @@ fn deliver(labels: &[u8], parts: &[Part], mode: impl Fn(usize) -> Mode) -> Vec<(
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 200,
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::property_tests::seeded(7, 200))]
 
     #[test]
     fn each_mode_sends_one_message_for_each_of_its_pairs((labels, parts) in cases()) {

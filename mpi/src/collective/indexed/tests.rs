@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 use super::super::Parts;
 use super::*;
@@ -140,12 +139,7 @@ fn refusals(sent: &[Edge], expected: &[Edge], ranks: usize) -> Vec<crate::Error>
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 200,
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::property_tests::seeded(7, 200))]
 
     #[test]
     fn every_value_arrives_and_is_in_its_parcel_once((nodes, edges) in cases(), size in select(&[1, 3, 4, 8, 16, 24][..])) {

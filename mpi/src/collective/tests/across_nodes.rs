@@ -4,8 +4,7 @@ use std::cell::Cell;
 
 use super::super::hierarchy::LONGEST_BUNDLED_PART;
 use super::super::reduce::{SHORTEST_SLICE, slices_of};
-use super::super::schedule::Route;
-use super::world::{FakeWire, Traffic, on_nodes};
+use super::world::{Traffic, on_nodes};
 use super::*;
 use crate::ErrorClass;
 
@@ -63,10 +62,6 @@ fn assert_only_roots_crossed(nodes: &[u32], traffic: &Traffic) {
     }
 }
 
-async fn run(route: &Route<FakeWire>, mut call: Collective<'_>) {
-    route.run(&mut call).await.unwrap();
-}
-
 #[test]
 fn nobody_leaves_a_barrier_before_all_have_entered() {
     for (nodes, _) in cases(0, 0) {
@@ -106,21 +101,7 @@ fn short_parts_are_gathered_and_scattered_through_the_roots() {
         for (root, even) in roots(&nodes, count).flat_map(|root| [(root, true), (root, false)]) {
             let counts = Counts::new(nodes.len(), count, even, 0);
             let traffic = on_nodes(&nodes, async |route, rank| {
-                let own = words(rank, 0, counts.each[rank]);
-                let (mut mine, mut back) = (Data::new(rank, &own), Data::blank(rank, own.len()));
-                let (send, recv) = (mine.send(), back.recv());
-                if rank == root {
-                    let mut all = Data::blank(rank + 1, counts.total());
-                    let (send, parts) = (Some(send), all.recv_parts(&counts));
-                    run(&route, Collective::GatherRoot { send, recv: parts }).await;
-                    assert_eq!(all.words(), counts.words(|rank| (rank, 0)));
-                    let (send, recv) = (all.send_parts(&counts), Some(recv));
-                    run(&route, Collective::ScatterRoot { send, recv }).await;
-                } else {
-                    run(&route, Collective::Gather { send, root, even }).await;
-                    run(&route, Collective::Scatter { recv, root, even }).await;
-                }
-                assert_eq!(back.words(), own);
+                gather_and_scatter_back(&route, rank, root, &counts, even).await;
             });
             if even && count * 8 <= LONGEST_BUNDLED_PART {
                 assert_only_roots_crossed(&nodes, &traffic);

@@ -9,9 +9,11 @@ mod node_aware;
 mod reductions;
 mod world;
 
+use super::schedule::Route;
 use super::{Collective, Operands, Parts, RecvParts, Reducer, SendParts};
 use crate::datatype::Constructor;
 use crate::{Datatype, Op, RecvBuffer, SendBuffer};
+use world::FakeWire;
 
 const SIZES: std::ops::RangeInclusive<usize> = 1..=17;
 /// What a buffer holds where nothing may be written.
@@ -153,4 +155,33 @@ fn operands<'a>(send: &'a mut Data, recv: Option<&'a mut Data>) -> Operands<'a> 
         send: unsafe { own.alias() }.into_send(),
         recv: recv.map_or(own, Data::recv),
     }
+}
+
+async fn run(route: &Route<FakeWire>, mut call: Collective<'_>) {
+    route.run(&mut call).await.unwrap();
+}
+
+/// One rank's part in a gather and in the scatter that undoes it, with the checks of both.
+async fn gather_and_scatter_back(
+    route: &Route<FakeWire>,
+    rank: usize,
+    root: usize,
+    counts: &Counts,
+    even: bool,
+) {
+    let own = words(rank, 0, counts.each[rank]);
+    let (mut mine, mut back) = (Data::new(rank, &own), Data::blank(rank, own.len()));
+    let (send, recv) = (mine.send(), back.recv());
+    if rank == root {
+        let mut all = Data::blank(rank + 1, counts.total());
+        let (send, parts) = (Some(send), all.recv_parts(counts));
+        run(route, Collective::GatherRoot { send, recv: parts }).await;
+        assert_eq!(all.words(), counts.words(|rank| (rank, 0)));
+        let (send, recv) = (all.send_parts(counts), Some(recv));
+        run(route, Collective::ScatterRoot { send, recv }).await;
+    } else {
+        run(route, Collective::Gather { send, root, even }).await;
+        run(route, Collective::Scatter { recv, root, even }).await;
+    }
+    assert_eq!(back.words(), own);
 }

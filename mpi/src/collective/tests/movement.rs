@@ -52,36 +52,9 @@ fn a_broadcast_reaches_all_from_any_root() {
 fn gather_and_scatter_put_each_part_in_its_place() {
     for (size, count, even) in cases(LONGEST_RELAYED_PART) {
         let counts = Counts::new(size, count, even, 0);
-        let expected = counts.words(|rank| (rank, 0));
         for root in [0, size / 3, size - 1] {
             group(size, async |route, rank| {
-                let own = words(rank, 0, counts.each[rank]);
-                let (mut mine, mut back) = (Data::new(rank, &own), Data::blank(rank, own.len()));
-                let (send, recv) = (mine.send(), back.recv());
-                if rank == root {
-                    let mut all = Data::blank(rank + 1, counts.total());
-                    let (send, parts) = (Some(send), all.recv_parts(&counts));
-                    route
-                        .run(&mut Collective::GatherRoot { send, recv: parts })
-                        .await
-                        .unwrap();
-                    assert_eq!(all.words(), expected);
-                    let (send, recv) = (all.send_parts(&counts), Some(recv));
-                    route
-                        .run(&mut Collective::ScatterRoot { send, recv })
-                        .await
-                        .unwrap();
-                } else {
-                    route
-                        .run(&mut Collective::Gather { send, root, even })
-                        .await
-                        .unwrap();
-                    route
-                        .run(&mut Collective::Scatter { recv, root, even })
-                        .await
-                        .unwrap();
-                }
-                assert_eq!(back.words(), own);
+                gather_and_scatter_back(&route, rank, root, &counts, even).await;
             });
         }
     }

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::super::node_aware::{Mode, Steps};
 use super::super::team::Form;
@@ -72,12 +71,7 @@ fn most_alike<K: Eq + std::hash::Hash>(keys: impl Iterator<Item = K>) -> usize {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 64,
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::property_tests::seeded(7, 64))]
 
     #[test]
     fn every_mode_gives_what_the_direct_exchange_does(case in prop_oneof![graphs(), alltoalls()]) {

@@ -1,7 +1,6 @@
 //! The matcher against the standard's rule written down naively: two lists, searched from the front.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::Matcher;
 use crate::{ANY_SOURCE, ANY_TAG};
@@ -43,12 +42,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 200,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::property_tests::seeded(1, 200))]
 
     #[test]
     fn matching_agrees_with_two_plain_lists(steps in steps()) {

@@ -6,7 +6,6 @@
 //! A packet is only a header. A question has the slot as its `source` and the amount as its
 //! `context`; the answer has the value before as its `context`.
 
-use std::os::fd::AsRawFd;
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
@@ -17,7 +16,7 @@ use muster_net::{
 use super::{add_to, hosted_word};
 use crate::file::background;
 use crate::job::Job;
-use crate::{ProcessId, Result, bootstrap, engine, error, lock};
+use crate::{ProcessId, Result, bootstrap, engine, error, lock, readable};
 
 /// A caller sees to the transport's time limits this often.
 const PATIENCE: Duration = Duration::from_millis(250);
@@ -71,14 +70,7 @@ impl Line {
     /// Sleeps until there is something to do, for at most `limit`, and does it.
     fn advance(&mut self, limit: Duration) {
         if let Some(allowed) = self.transport.prepare_to_sleep() {
-            let mut watched = libc::pollfd {
-                fd: self.transport.descriptor().map_or(-1, |it| it.as_raw_fd()),
-                events: libc::POLLIN,
-                revents: 0,
-            };
-            let milliseconds = allowed.min(limit).as_millis().try_into().unwrap_or(-1);
-            // SAFETY: the kernel accesses the one entry.
-            unsafe { libc::poll(&mut watched, 1, milliseconds) };
+            readable::wait([self.transport.descriptor()], allowed.min(limit));
         }
         self.transport.tend(&mut self.tray);
     }
