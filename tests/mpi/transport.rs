@@ -105,3 +105,19 @@ fn steady_local_traffic_starves_no_other_sender() {
 fn a_send_that_was_received_ends_while_later_ones_wait() {
     passes_on_one_node_and_two("received_is_sent", &[]);
 }
+
+#[test]
+fn a_rank_that_waits_for_the_answer_to_an_undelivered_message_ends_the_job() {
+    let executable = program("tests/mpi/programs/transport/unreachable.c");
+    let jobs = ["MPI_Recv", "MPI_Test"].map(|call| {
+        let job = mpiexec().args(["--launcher", "fork", "-hosts", "a:2,b:2"]);
+        job.arg(&executable).arg(call).spawn()
+    });
+    for job in jobs {
+        let outcome = job.wait();
+        outcome.assert_code(58).assert_stderr_contains(
+            "a message is lost, and nothing has come since: cannot reach rank 3: none of its addresses",
+        );
+        assert!(!outcome.stderr.contains("deadlock"), "{outcome}");
+    }
+}

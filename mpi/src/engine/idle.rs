@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::operations::SendPhase;
 use super::peers::Link;
+use super::stranded::Stranding;
 use super::{Drain, Engine, PeerId};
 use crate::{ErrorClass, Status, attendance, error, job};
 
@@ -33,6 +34,7 @@ pub(super) struct Chores {
     /// The intake and the number of sleeps at that time.
     last_activity: (u32, u64),
     suspect_polling: fn(),
+    pub stranding: Stranding,
 }
 
 impl Chores {
@@ -44,6 +46,7 @@ impl Chores {
             last_roll_call: None,
             last_activity: (0, 0),
             suspect_polling,
+            stranding: Stranding::default(),
         }
     }
 }
@@ -110,6 +113,7 @@ impl Engine {
             self.chores.last_roll_call = Some(now);
             self.call_the_roll();
             self.look_after_ties(now);
+            self.end_job_if_stranded();
             let activity = (self.intake(), self.sleepers.sleeps);
             if std::mem::replace(&mut self.chores.last_activity, activity) == activity {
                 (self.chores.suspect_polling)();
@@ -151,7 +155,9 @@ impl Engine {
         self.drain_inbox(Drain::Fully);
         let process = self.peers[peer].process;
         let who = self.job.describe(process);
-        let error = match self.remote.closure(process) {
+        let closure = self.remote.closure(process);
+        self.peers[peer].has_ended = matches!(closure, Some(Closure::Ended) | None);
+        let error = match closure {
             Some(Closure::Unreachable(cause)) => error!(
                 ProcAborted,
                 "cannot reach {who}: {cause}; check firewalls, or set MUSTER_INTERFACE"
@@ -176,7 +182,10 @@ impl Engine {
             let status = match phase {
                 SendPhase::Recalled { was_eager: true } => Status::empty(),
                 SendPhase::Recalled { was_eager: false } => Status::of_cancellation(),
-                _ => Status::of_failure(error.clone()),
+                _ => {
+                    self.peers[peer].has_missed_message = true;
+                    Status::of_failure(error.clone())
+                }
             };
             self.operations.complete(id, status);
         }

@@ -28,6 +28,7 @@ mod remote;
 mod send;
 mod shortcuts;
 mod sleepers;
+mod stranded;
 mod stream;
 mod ties;
 

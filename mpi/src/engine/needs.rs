@@ -112,6 +112,7 @@ impl Engine {
 
     pub fn standing(&self) -> Standing {
         let is_flushed = (self.peers.iter()).all(|peer| peer.link.is_flushed(&self.remote));
+        let is_doomed = self.remote.has_failed() || self.undelivered().is_some();
         Standing {
             counts: [
                 self.inbox.front().into(),
@@ -120,7 +121,7 @@ impl Engine {
                 self.peers.iter().map(|peer| peer.traffic.messages).sum(),
                 self.operations.sends().count() as u64,
             ],
-            is_settled: is_flushed && !self.has_transfers() && !self.remote.has_failed(),
+            is_settled: is_flushed && !self.has_transfers() && !is_doomed,
             balance: self.network_balance(),
         }
     }

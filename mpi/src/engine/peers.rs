@@ -104,6 +104,10 @@ pub(super) struct Peer {
     pub silent_since: Option<Instant>,
     /// The last look found the process gone.
     pub seems_gone: bool,
+    /// The link is broken because of that, and not for want of a way there.
+    pub has_ended: bool,
+    /// A message to or from it has failed with the link.
+    pub has_missed_message: bool,
     pub process: ProcessId,
     /// The inbox, if it is on this machine.
     address: Option<Address>,
@@ -121,6 +125,8 @@ impl Peer {
             is_swamped: false,
             silent_since: None,
             seems_gone: false,
+            has_ended: false,
+            has_missed_message: false,
             process,
             address: None,
         };

@@ -8,7 +8,7 @@ use super::peers::{Link, Outgoing, write_to_inbox};
 use super::remote::Remote;
 use super::{ContextIndex, Engine, OperationId, PeerId, Receipt};
 use crate::compression::{LONGEST_UNCOMPRESSED, Terms};
-use crate::{Group, SendBuffer, Status};
+use crate::{Group, SendBuffer};
 
 // So compression makes no send wait for its receive that would not have waited anyway.
 const _: () = assert!(LONGEST_UNCOMPRESSED >= MAX_BURST_BYTES);
@@ -228,9 +228,7 @@ impl Engine {
             return Some(());
         };
         match (link, send.phase) {
-            (Link::Broken(error), _) => self
-                .operations
-                .complete(id, Status::of_failure(error.clone())),
+            (Link::Broken(_), _) => self.fail_with_link(peer, id),
             (_, SendPhase::Queued(mode)) if may_push && is_eager(&send.buffer, mode) => {
                 let ticket =
                     link.write(means, send.envelope, &send.buffer, 0..send.buffer.len())?;

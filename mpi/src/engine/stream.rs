@@ -121,9 +121,8 @@ impl Engine {
         }
         let as_frames = decoder.is_some();
         let is_cold = bytes >= SHORTEST_COLD && outgrows_cache(self.operations.awaited_bytes());
-        if let Link::Broken(error) = &self.peers[peer].link {
-            self.operations
-                .complete(id, Status::of_failure(error.clone()));
+        if let Link::Broken(_) = self.peers[peer].link {
+            self.fail_with_link(peer, id);
         } else if bytes == 0 {
             self.operations.complete(id, status);
         } else if let Some(receive) = self.operations.receive(id) {

@@ -111,6 +111,11 @@ impl Engine {
         (self.ties.partners.iter()).any(|(&partner, tie)| tie.binds(partner))
     }
 
+    pub(super) fn is_tied_to(&self, world: WorldId) -> bool {
+        (self.ties.partners.iter())
+            .any(|(&partner, tie)| partner.world == world && tie.binds(partner))
+    }
+
     /// Notes the end of a communicator. Only after a disconnect is it known to have ended for all.
     pub fn untie(&mut self, partners: &[ProcessId], has_disconnected: bool) {
         for partner in partners {
