@@ -109,6 +109,16 @@ fn a_failed_start_gives_the_host_and_the_real_cause() {
 }
 
 #[test]
+fn an_agent_that_gets_no_job_leaves() {
+    let agent = support::mpiexec().arg("--muster-agent").piped_stdin();
+    let mut agent = agent.env("MUSTER_NETWORK_TIMEOUT", "0.01").spawn();
+    let _silent_link = agent.take_stdin();
+    let outcome = agent.wait();
+    outcome.assert_failure();
+    outcome.assert_stderr_contains("mpiexec has sent the agent no job in 0.2 s");
+}
+
+#[test]
 fn a_missing_shell_or_agent_is_named_with_the_fix() {
     let outcome = with_flags("--launcher-exec no-such-shell -host a true").run();
     assert_message(&outcome, 1, "agent on a: no-such-shell is not in PATH");

@@ -3,11 +3,13 @@
 //! It greets its parent, learns the job and its own place in it, starts its children and its ranks,
 //! and from then on relays. It decides one thing only: without a parent, everything dies.
 
+use std::env;
 use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use muster_settings::{NETWORK_TIMEOUT, Settings};
 use nix::sys::signal::Signal;
 
 use super::Station;
@@ -15,11 +17,14 @@ use super::credit::Debtor;
 use super::input::Delivery;
 use super::link::Link;
 use super::protocol::{Decoder, Fault, Frame, Message};
-use super::pulse::BEATS_PER_TIMEOUT;
+use super::pulse::{BEATS_PER_TIMEOUT, Pulse};
 use crate::job::{JobPlan, ROOT};
 use crate::node::{Consumer, Event, Order, Stream};
 use crate::sys::signals::{self, Signals};
 use crate::sys::{Interest, Poller, Token, continue_on_hangup};
+
+/// It is long, since `mpiexec` cannot warn an agent of Ctrl-Z while that still logs in.
+const TIMEOUTS_WITHOUT_A_JOB: u32 = 20;
 
 /// Serves a job over standard input and output. An error has killed the ranks.
 pub(crate) fn run() -> io::Result<()> {
@@ -60,16 +65,32 @@ pub(crate) fn run() -> io::Result<()> {
 }
 
 fn await_start(link: &mut Link<'_>, poller: &Poller) -> io::Result<Frame> {
+    let mut pulse = Pulse::new(patience_for_the_job());
     loop {
         link.flush()?;
-        poller.wait(None)?.for_each(drop);
+        poller.wait(pulse.next_deadline())?.for_each(drop);
+        link.silent_beats += u32::from(pulse.take_beat(Instant::now()));
         link.receive();
         match link.decoder.next_frame().map_err(io::Error::other)? {
             Some(frame) => return Ok(frame),
             None if link.has_ended() => return Err(orphaned()),
+            None if link.silent_beats > BEATS_PER_TIMEOUT => {
+                let seconds = pulse.timeout().as_secs_f64();
+                let cause = format!("mpiexec has sent the agent no job in {seconds} s");
+                return Err(io::Error::other(cause));
+            }
             None => {}
         }
     }
+}
+
+/// The job's own timeout comes with the job, so this goes by the login's variable.
+fn patience_for_the_job() -> Option<Duration> {
+    let name = NETWORK_TIMEOUT.variable;
+    let given = env::var_os(name).map(|value| (name.into(), value));
+    let settings = Settings::from_variables(given).unwrap_or_default();
+    let timeout = settings.duration(&NETWORK_TIMEOUT)?;
+    (!timeout.is_zero()).then(|| timeout.saturating_mul(TIMEOUTS_WITHOUT_A_JOB))
 }
 
 fn garbled() -> io::Error {
