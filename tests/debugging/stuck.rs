@@ -8,6 +8,7 @@ use crate::{TWO_NODES, mpiexec, program};
 
 crate::tests! {
     a_deadlock_is_explained_on_one_node_and_on_two: "cc";
+    an_alltoall_whose_ranks_take_different_ways_is_a_deadlock: "cc";
     a_job_that_only_looks_deadlocked_is_left_alone: "cc";
     by_default_a_deadlock_is_reported_once_and_the_job_stays: "cc";
     ps_and_the_time_limit_say_what_each_rank_does: "cc";
@@ -104,6 +105,13 @@ fn a_deadlock_is_explained_on_one_node_and_on_two() {
         assert_says(outcome.assert_code(123), lines);
     }
     alone.wait().assert_code(123).assert_stderr_contains(CYCLE);
+}
+
+fn an_alltoall_whose_ranks_take_different_ways_is_a_deadlock() {
+    let job = mpiexec("--launcher fork -hosts a:2,b:2 --deadlock end");
+    let outcome = job.arg(program("stuck")).arg("alltoall").run();
+    outcome.assert_code(123).assert_stderr_contains(HEADING);
+    outcome.assert_stderr_contains("in MPI_Alltoall, waiting for rank");
 }
 
 fn a_job_that_only_looks_deadlocked_is_left_alone() {

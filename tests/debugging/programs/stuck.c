@@ -105,6 +105,12 @@ int main(int argc, char **argv)
         MPI_Comm_set_name(other, "family");
         receive(0, 4, other);
     }
+    /* Rank 1 bundles its short parts, and the others send their long ones directly. */
+    if (IS("alltoall")) {
+        int length = me == 1 ? 4 : 500000;
+        char *parts = calloc(2 * size, length);
+        MPI_Alltoall(parts, length, MPI_BYTE, parts + size * length, length, MPI_BYTE, WORLD);
+    }
     if (IS("flood"))
         for (;;)
             MPI_Send((char[4096]){0}, 4096, MPI_BYTE, 1 - me, 8, WORLD);
