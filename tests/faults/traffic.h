@@ -17,6 +17,7 @@ typedef struct {
 void exchange_messages(Round *round);
 void call_collective(Round *round);
 void access_window(Round *round);
+void access_file(Round *round);
 
 /* Says in the ledger that this rank has received wrong data. */
 void note_wrong_data(void);

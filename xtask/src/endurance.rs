@@ -11,11 +11,12 @@ use crate::subject::{self, Subject};
 use crate::{Result, option};
 
 /// The sources of the program that makes random traffic and checks it.
-pub const TRAFFIC: [&str; 4] = [
+pub const TRAFFIC: [&str; 5] = [
     "tests/faults/traffic.c",
     "tests/faults/messages.c",
     "tests/faults/collectives.c",
     "tests/faults/one_sided.c",
+    "tests/faults/files.c",
 ];
 const CYCLES: &str = "tests/mpi/programs/session/cycles.c";
 

@@ -5,7 +5,7 @@ use std::fmt;
 use std::os::unix::process::ExitStatusExt;
 
 use super::checks::Check;
-use super::plan::{Harm, Layout, Plan, Victim};
+use super::plan::{Harm, Layout, Plan, Victim, Workload};
 use super::trial::Trial;
 
 /// A campaign whose faults keep missing gives up after this many jobs for each that it wanted.
@@ -26,6 +26,7 @@ pub struct Counts {
     has_given_up: bool,
     rows: BTreeMap<(Victim, Harm), Row>,
     by_layout: BTreeMap<Layout, u64>,
+    by_workload: BTreeMap<Workload, u64>,
     failures: BTreeMap<Check, u64>,
 }
 
@@ -54,6 +55,7 @@ impl Counts {
         row.by_phase[phase as usize] += 1;
         *row.by_status.entry(status.unwrap_or(-1)).or_default() += 1;
         *self.by_layout.entry(plan.layout).or_default() += 1;
+        *self.by_workload.entry(plan.workload).or_default() += 1;
     }
 
     pub fn has_failures(&self) -> bool {
@@ -107,6 +109,9 @@ impl fmt::Display for Counts {
             "\n{hit} jobs were hit: {one} on one node, {simulated} on simulated nodes and {ssh} \
              through SSH. In {missed} more, the fault came too late."
         )?;
+        let workloads = self.by_workload.iter();
+        let workloads = Vec::from_iter(workloads.map(|(it, jobs)| format!("{jobs} {}", it.name())));
+        writeln!(f, "Their workloads: {}.", workloads.join(", "))?;
         if self.has_given_up {
             writeln!(f, "FAILED: too few faults hit their jobs")?;
         }

@@ -52,10 +52,12 @@ pub fn run(options: &ArgMatches) -> Result<ExitCode> {
     if let Some(obstacle) = site::OPTIONS.obstacle() {
         return Err(obstacle.into());
     }
+    let libfabric = support::peer("libfabric").ok_or("run `scripts/install-peers libfabric`")?;
+    let libfabric = libfabric.join("lib");
     let (subject, directory) = (Subject::on_one_node(options)?, Scratch::new());
     let sources = [&TRAFFIC[..], &[DEFECTS]].concat();
     let program = subject.compile(&sources, &directory)?;
-    let new_site = || Site::new(&subject.prefix, &program);
+    let new_site = || Site::new(&subject.prefix, &program, &libfabric);
     let seed = *options.get_one("seed").expect("it has a default");
     if let Some(&number) = options.get_one::<u64>("replay") {
         let plan = Plan::drawn(seed, number);

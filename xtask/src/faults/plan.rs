@@ -18,6 +18,15 @@ pub enum Layout {
     Ssh,
 }
 
+/// How a job differs from one of messages, collectives and windows over TCP.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Workload {
+    Plain,
+    Files,
+    Spawn,
+    Libfabric,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Victim {
     Rank,
@@ -50,6 +59,8 @@ pub struct Fault {
     pub victim: Victim,
     /// Which rank, agent or node, counted from 0.
     pub index: usize,
+    /// Whether a rank is one of those that the job spawns.
+    pub is_spawned: bool,
     pub harm: Harm,
     /// The fault comes `delay` after this phase has begun, or after `round` has in traffic.
     pub aim: Phase,
@@ -62,6 +73,7 @@ pub struct Fault {
 #[derive(Debug)]
 pub struct Plan {
     pub layout: Layout,
+    pub workload: Workload,
     /// Whether the agents start each other, and not `mpiexec` all of them.
     pub is_chain: bool,
     pub ranks: usize,
@@ -75,7 +87,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn drawn(seed: u64, number: u64) -> Self {
-        use {Harm::*, Layout::*, Victim::*};
+        use {Harm::*, Layout::*, Victim::*, Workload::*};
         let rng =
             &mut Rng::with_seed(Rng::with_seed(seed).u64(..) ^ Rng::with_seed(!number).u64(..));
         let victim = pick(
@@ -102,9 +114,21 @@ impl Plan {
             (Phase::Traffic, ..) => moment,
             (Phase::Shutdown, ..) => dawdle + moment,
         };
+        let workload = match pick(rng, &[Plain, Plain, Files, Spawn, Libfabric]) {
+            Libfabric if layout == OneNode => Plain,
+            workload => workload,
+        };
+        let is_spawned = (victim, workload, aim) == (Rank, Spawn, Phase::Traffic) && rng.bool();
         let fault = Fault {
             victim,
-            index: rng.usize(..if victim == Rank { ranks } else { 2 }),
+            index: rng.usize(
+                ..if victim == Rank && !is_spawned {
+                    ranks
+                } else {
+                    2
+                },
+            ),
+            is_spawned,
             harm,
             aim,
             round: rng.u8(1..ROUNDS),
@@ -113,6 +137,7 @@ impl Plan {
         };
         Self {
             layout,
+            workload,
             is_chain: rng.bool(),
             ranks,
             traffic_seed: rng.u64(..),
@@ -126,6 +151,7 @@ impl Plan {
     pub fn control(check: Check) -> Self {
         Self {
             layout: Layout::OneNode,
+            workload: Workload::Plain,
             is_chain: false,
             ranks: 3,
             traffic_seed: 1,
@@ -139,6 +165,18 @@ impl Plan {
     /// limit would hide a hang.
     pub fn has_time_limit(&self) -> bool {
         (self.fault).is_some_and(|it| (it.victim, it.harm) == (Victim::Rank, Harm::Silence))
+    }
+}
+
+impl Workload {
+    /// As in `tests/faults/traffic.c`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Plain => "plain",
+            Self::Files => "files",
+            Self::Spawn => "spawn",
+            Self::Libfabric => "libfabric",
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 use support::cluster::{Cluster, Machine, Options, Process};
 use support::{Job, Scratch, process};
 
-use super::plan::{Layout, Plan, ROUNDS, Victim};
+use super::plan::{Layout, Plan, ROUNDS, Victim, Workload};
 
 pub const OPTIONS: Options = Options {
     nodes: 2,
@@ -38,6 +38,8 @@ pub struct Site<'a> {
     pub cluster: Cluster,
     mpiexec: PathBuf,
     program: &'a Path,
+    /// The directory of that library.
+    libfabric: &'a Path,
     /// The job's working and temporary directory.
     directory: Scratch,
     records: Scratch,
@@ -61,11 +63,12 @@ impl Handle {
 }
 
 impl<'a> Site<'a> {
-    pub fn new(prefix: &Path, program: &'a Path) -> Self {
+    pub fn new(prefix: &Path, program: &'a Path, libfabric: &'a Path) -> Self {
         Self {
             cluster: Cluster::start(OPTIONS),
             mpiexec: prefix.join("bin/mpiexec"),
             program,
+            libfabric,
             directory: Scratch::new(),
             records: Scratch::new(),
         }
@@ -97,10 +100,16 @@ impl<'a> Site<'a> {
         let mut job = Job::new(&self.mpiexec).current_dir(directory);
         job = PLACES.iter().fold(job, |job, it| job.env(it, directory));
         job = PLACES_IN_THE_HOME.iter().fold(job, Job::env_remove);
+        if plan.workload == Workload::Libfabric {
+            flags.extend(["--network", "ofi"]);
+            job = job.env("FI_PROVIDER", "tcp");
+            job = job.env("LD_LIBRARY_PATH", self.libfabric);
+        }
         let defect = plan.defect.map(|check| check.to_string());
         let dawdle = plan.dawdle.as_micros() as u64;
         (self.cluster.head().host(job))
             .env("DEFECT", defect.unwrap_or_default())
+            .env("WORKLOAD", plan.workload.name())
             .args(flags)
             .ranks(plan.ranks)
             .arg(self.program)
@@ -152,9 +161,12 @@ impl<'a> Site<'a> {
         })
     }
 
-    pub fn rank(&self, launcher: u32, rank: usize) -> Option<Handle> {
-        let variable = format!("PMI_RANK={rank}").into();
-        let is_wanted = |&pid: &u32| self.is_rank(pid) && words(pid, "environ").contains(&variable);
+    pub fn rank(&self, launcher: u32, rank: usize, is_spawned: bool) -> Option<Handle> {
+        let number = format!("PMI_RANK={rank}").into();
+        let is_it = |variables: Vec<OsString>| {
+            variables.contains(&number) && variables.contains(&"PMI_SPAWNED=1".into()) == is_spawned
+        };
+        let is_wanted = |&pid: &u32| self.is_rank(pid) && is_it(words(pid, "environ"));
         self.handle(self.family(launcher).find(is_wanted)?)
     }
 
@@ -167,8 +179,14 @@ impl<'a> Site<'a> {
         self.handle(self.family(launcher).filter(is_agent).nth(index)?)
     }
 
-    /// What the job has left in any place that is the site's own.
+    /// What the job has left in any place that is the site's own, but for the program's own data.
     pub fn files(&self) -> Vec<PathBuf> {
+        let mut files = self.all_files();
+        files.retain(|path| path.extension().is_none_or(|it| it != "traffic"));
+        files
+    }
+
+    fn all_files(&self) -> Vec<PathBuf> {
         let own = [self.directory.path().into(), self.cluster.home()];
         let places = self.machines().map(|it| it.file("/dev/shm")).chain(own);
         let entries = places.flat_map(|place| fs::read_dir(place).expect("the site is up"));
@@ -193,7 +211,7 @@ impl<'a> Site<'a> {
             return Err(io::Error::other("a job's processes cannot be killed"));
         }
         let remove = |path| fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
-        self.files().iter().try_for_each(remove)
+        self.all_files().iter().try_for_each(remove)
     }
 }
 

@@ -139,11 +139,15 @@ impl<'a> Run<'a> {
         };
         // Looking for a process takes longer than reading the ledger.
         if fault.aim != Phase::StartUp {
-            wait_until(&|progress| progress.have_all_begun(1))?;
+            // Spawned ranks come and go.
+            let round = if fault.is_spawned { fault.round } else { 1 };
+            wait_until(&|progress| progress.have_all_begun(round))?;
         }
         let link = |network| Target::Link(&site.cluster.nodes()[fault.index], network);
         let target = self.wait_for(|| match fault.victim {
-            Victim::Rank => site.rank(launcher, fault.index).map(Target::Process),
+            Victim::Rank => site
+                .rank(launcher, fault.index, fault.is_spawned)
+                .map(Target::Process),
             Victim::Agent => site.agent(launcher, fault.index).map(Target::Process),
             Victim::Launcher => site.handle(launcher).map(Target::Process),
             Victim::Link => Some(link(0)),
