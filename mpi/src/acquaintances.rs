@@ -171,7 +171,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn padded_cards_survive_encoding_and_a_cut_one_is_refused() {
+    fn promised_cards_survive_padding_and_a_cut_one_is_refused() {
         let card = Card {
             process: ProcessId {
                 world: WorldId(u64::MAX),
@@ -187,6 +187,7 @@ mod tests {
             network_address: vec![0, 9, 0],
         };
         let bytes = card.encode();
+        fuzz::pin_bytes(muster_shm::PROTOCOL, "cards", [&bytes]);
         let joined = [&bytes[..], &[0; 3], &bytes].concat();
         assert_eq!(Card::decode_all(&joined), Some(vec![card; 2]));
         assert_eq!(Card::decode_all(&bytes[..bytes.len() - 1]), None);

@@ -73,6 +73,7 @@ fn assemble(job: &Job, group: &Group, place: ContextId) -> Result<Option<u64>> {
         (Some(own), Launcher::Pmi(client)) if client.supports_groups() => {
             exchange_addresses(job, client, group, place, own)
         }
+        (_, Launcher::Pmi(client)) => meet_in_barrier(job, client, group, place),
         _ => barrier(job, launcher, group, place),
     }
 }
@@ -163,7 +164,7 @@ fn exchange_addresses(
 ) -> Result<Option<u64>> {
     let locals = Group::from_processes(group.iter().filter(|process| job.shares_node(*process)));
     if locals.size() == group.size() {
-        return pmi_barrier(client, group, id);
+        return meet_in_barrier(job, client, group, id);
     }
     let node = Tree::meet(job, client, &locals, id.derive("node"))?;
     let mut records = node.gather(own)?;
@@ -281,6 +282,24 @@ fn barrier(job: &Job, launcher: &Launcher, group: &Group, id: ContextId) -> Resu
     }
 }
 
+/// Ranks compare their terms when one first writes to another, and none writes in this meeting. But
+/// a rank that checks its collectives and one that does not could each wait for the other to begin.
+/// So each that checks looks up the next member: if there are both kinds, one finds the other kind.
+fn meet_in_barrier(
+    job: &Job,
+    client: &Client,
+    group: &Group,
+    id: ContextId,
+) -> Result<Option<u64>> {
+    let round = pmi_barrier(client, group, id)?;
+    if job.is_checking()
+        && let Some(rank) = group.rank_of(job.me())
+    {
+        job.compare_terms_with(group.process((rank + 1) % group.size()))?;
+    }
+    Ok(round)
+}
+
 fn pmi_barrier(client: &Client, group: &Group, id: ContextId) -> Result<Option<u64>> {
     let _stage = report::stage("barrier");
     let ranks: Vec<u32>;
@@ -302,4 +321,23 @@ fn pmi_barrier(client: &Client, group: &Group, id: ContextId) -> Result<Option<u
         !matches!(outcome, Ok(false))
     });
     outcome.map(|_| ticket.round()).map_err(launcher_error)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::WorldId;
+
+    /// Ranks can tell each other that their protocols differ only once they have passed a barrier.
+    #[test]
+    fn the_tags_of_barriers_are_the_same_in_every_protocol() {
+        let place = place_of(&Group::world(WorldId(7), 4), "MPI_COMM_WORLD");
+        let tags = [place, place.derive("node"), place.derive("roots")];
+        let first = [
+            2924052516910579303,
+            15920094668234708303,
+            12992733643067355215,
+        ];
+        assert_eq!(tags.map(ContextId::to_bits), first);
+    }
 }

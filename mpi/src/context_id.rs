@@ -1,6 +1,8 @@
 //! The identity of a matching context.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
+
+use siphasher::sip::SipHasher13;
 
 /// Names a matching context in all its processes.
 ///
@@ -14,7 +16,8 @@ impl ContextId {
     /// The id that every process gets from the same `self` and `salt`.
     #[must_use]
     pub(crate) fn derive(self, salt: impl Hash) -> Self {
-        let mut hasher = DefaultHasher::new();
+        // The standard library's own choice may differ between two compilers' builds.
+        let mut hasher = SipHasher13::new();
         (self, salt).hash(&mut hasher);
         Self(hasher.finish())
     }

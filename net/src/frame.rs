@@ -194,4 +194,14 @@ mod tests {
             whole.0.ok()
         });
     }
+
+    #[test]
+    fn promised_frames_keep_their_bytes() {
+        let start = |length| {
+            let mut start = encode_header(header(5), 6, length).to_vec();
+            start.resize(prefix_bytes(length), 0);
+            start
+        };
+        fuzz::pin_bytes(muster_shm::PROTOCOL, "frames", [0, 41, 2049].map(start));
+    }
 }

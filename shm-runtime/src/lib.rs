@@ -15,6 +15,8 @@ mod copy;
 mod descriptors;
 mod doorbell;
 mod inbox;
+#[cfg(all(test, not(loom)))]
+mod protocol_tests;
 pub mod remote_memory;
 mod segment;
 pub mod stage;
@@ -31,3 +33,7 @@ pub use descriptors::with_descriptor;
 pub use doorbell::{Bell, Caller, Doorbell};
 pub use inbox::{Header, INLINE_BYTES, Inbox, Lookout, MAX_BURST_BYTES, Outlet, Packet, Ticket};
 pub use segment::{Segment, page_size, random_word};
+
+/// Names all that the processes of a job must read alike: these segments, the network's frames, and
+/// what the MPI library puts in both. Raise the number with any change to them.
+pub const PROTOCOL: &str = "protocol-3";

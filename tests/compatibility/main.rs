@@ -5,6 +5,7 @@
 mod flags;
 mod json;
 mod library;
+mod mixed_ranks;
 mod samples;
 mod statuses;
 mod tree;

@@ -8,10 +8,8 @@ use std::sync::MutexGuard;
 use super::exchange::Word;
 use super::{Communicator, Shape};
 use crate::acquaintances::{self, Card};
+use crate::job::terms;
 use crate::{ContextId, Group, Result, bootstrap, engine, error, lock};
-
-/// Starts each message. Raise the number with any change to what processes say to each other.
-const VERSION: &str = concat!("Muster ", env!("CARGO_PKG_VERSION"), " (protocol 2)\n");
 
 /// What one round has shown to every member of both groups.
 struct Round {
@@ -97,7 +95,7 @@ impl Communicator {
         let ours = self.gather_padded(card.encode())?;
         let reply = self.lead(leader, || {
             let proposal = ContextId::unique().to_bits().to_le_bytes();
-            let reply = swap(&[VERSION.as_bytes(), &proposal, &ours].concat())?;
+            let reply = swap(&[terms::build().as_bytes(), b"\n", &proposal, &ours].concat())?;
             let mut reply = to_words(check_version(&reply)?);
             reply
                 .iter_mut()
@@ -165,13 +163,8 @@ fn check_version(message: &[u8]) -> Result<&[u8]> {
             "the other job has ended without calling MPI_Init"
         ));
     }
-    message.strip_prefix(VERSION.as_bytes()).ok_or_else(|| {
-        let line = message.split(|&byte| byte == b'\n').next();
-        let theirs = line.unwrap_or_default().escape_ascii().to_string();
-        let ours = VERSION.trim_end();
-        error!(
-            Port,
-            "the other job runs {theirs:.64}, and this one {ours}; use one version"
-        )
-    })
+    let mut lines = message.splitn(2, |&byte| byte == b'\n');
+    let build = String::from_utf8_lossy(lines.next().unwrap_or_default());
+    terms::compare_builds(&build).map_err(|complaint| error!(Port, "the other job {complaint}"))?;
+    Ok(lines.next().unwrap_or_default())
 }

@@ -201,7 +201,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_control_packet_survives_encoding() {
+    fn promised_control_packets_survive_encoding() {
         let (send, receive) = (OperationId(1 << 40 | 7), OperationId(u64::MAX));
         let (world, rank, bytes, ticket) = (WorldId(u64::MAX - 1), u32::MAX, 5 << 32, u32::MAX - 2);
         let sender = ProcessId { world, rank };
@@ -211,6 +211,7 @@ mod tests {
             setting: crate::compression::Compression::SzAccuracy(1e-3),
             element: crate::compression::Element::Double,
         };
+        let mut packets = vec![vec![EAGER, STREAM]];
         for control in [
             Control::Announce(Announcement {
                 sender,
@@ -249,7 +250,9 @@ mod tests {
         ] {
             let (kind, payload) = control.encode();
             assert_eq!(Control::decode(kind, &payload), Some(control));
+            packets.push([&[kind][..], &payload].concat());
         }
+        fuzz::pin_bytes(muster_shm::PROTOCOL, "control-packets", packets);
     }
 
     #[test]

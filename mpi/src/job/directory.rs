@@ -5,10 +5,11 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 
 use muster_net::{Address, Transport};
+use muster_settings::NETWORK;
 use rustc_hash::FxHashMap;
 
 use super::{Job, Launcher};
-use crate::{ProcessId, Result, acquaintances, error, lock};
+use crate::{ProcessId, Result, acquaintances, error, lock, settings};
 
 /// Addresses as they travel. Two of these can be joined end to end.
 ///
@@ -105,7 +106,7 @@ impl Job {
         let descriptor = descriptor.transpose().map_err(failure)?;
         let own = Records::of([(self.me.rank, transport.address())]);
         if let Some(launcher) = self.launcher() {
-            launcher.publish(&network_key(self.me.rank), &own.to_hex())?;
+            self.publish_address(launcher, &own)?;
         }
         if let Some(descriptor) = descriptor {
             self.network_descriptor.get_or_init(|| descriptor);
@@ -115,8 +116,13 @@ impl Job {
 
     /// Tells a launcher that came late what this rank published before it.
     pub(super) fn publish_network_again(&self, launcher: &Launcher) -> Result<()> {
-        let publish = |own: Records| launcher.publish(&network_key(self.me.rank), &own.to_hex());
+        let publish = |own: Records| self.publish_address(launcher, &own);
         self.own_network_address().map_or(Ok(()), publish)
+    }
+
+    fn publish_address(&self, launcher: &Launcher, own: &Records) -> Result<()> {
+        let text = self.terms(&settings::text(&NETWORK)).before(&own.to_hex());
+        launcher.publish(&network_key(self.me.rank), &text)
     }
 
     pub fn network_descriptor(&self) -> Option<BorrowedFd<'_>> {
@@ -149,9 +155,11 @@ impl Job {
             });
         let (node, process) = &match known {
             Some(entry) => entry,
-            None => self.look_up(process, &network_key(rank), |text| {
-                Records::from_hex(text)?.first()
-            })?,
+            None => {
+                let transport = settings::text(&NETWORK);
+                let parse = |text: &str| Records::from_hex(text)?.first();
+                self.look_up(process, &network_key(rank), self.terms(&transport), parse)?
+            }
         };
         Ok(action(Address { node, process }))
     }

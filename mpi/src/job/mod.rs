@@ -7,21 +7,24 @@ mod card;
 mod crowding;
 mod directory;
 mod launcher;
+pub(crate) mod terms;
 
 use std::fmt::Display;
 use std::os::fd::OwnedFd;
 use std::sync::{Mutex, OnceLock};
 
 use muster_pmi_client::{Client, NodeMap};
+use muster_settings::CHECK;
 use muster_shm::{Address, Bell, Crowding, Doorbell};
 
-use crate::{ContextId, Error, ProcessId, Result, WorldId, acquaintances, error};
+use crate::{ContextId, Error, ErrorClass, ProcessId, Result, WorldId, acquaintances, error};
 pub use abort::abort;
 pub(crate) use abort::flush_output;
 pub(crate) use cache::outgrows_cache;
 pub(crate) use crowding::affinity;
 pub(crate) use directory::Records;
 pub(crate) use launcher::{Launcher, Progress};
+use terms::Terms;
 
 /// Set on a simulated node, to the number of ranks of all such nodes together.
 const SIMULATED_RANKS: &str = "PMI_SIMULATED_RANKS";
@@ -35,6 +38,8 @@ pub(crate) struct Job {
     launcher: OnceLock<Launcher>,
     me: ProcessId,
     address: Address,
+    /// Whether the checking mode is on.
+    is_checking: bool,
     doorbell: Doorbell,
     crowding: crowding::Estimate,
     place: OnceLock<card::Place>,
@@ -51,6 +56,15 @@ fn address_key(rank: u32) -> String {
     format!("muster-inbox-{rank}")
 }
 
+fn publish_inbox(launcher: &Launcher, address: Address, is_checking: bool) -> Result<()> {
+    let terms = Terms {
+        is_checking,
+        transport: "",
+    };
+    let text = terms.before(&address.to_string());
+    launcher.publish(&address_key(launcher.rank()), &text)
+}
+
 fn world_named(name: &str) -> WorldId {
     WorldId(ContextId::from_bits(0).derive(name).to_bits())
 }
@@ -65,18 +79,20 @@ impl Job {
     pub fn join(address: Address) -> Result<&'static Self> {
         let doorbell = Doorbell::new(Bell::of(&address))
             .map_err(|cause| error!(Other, "cannot make a Unix socket to sleep on: {cause}"))?;
+        let is_checking = crate::settings::checked_text(&CHECK)? == "on";
         let launcher = adoption::find_launcher()?;
         let (world, rank) = match &launcher {
             Some(launcher) => (world_named(launcher.world_name()), launcher.rank()),
             None => (world_named(&lone_name(&address)), 0),
         };
         if let Some(launcher) = &launcher {
-            launcher.publish(&address_key(rank), &address.to_string())?;
+            publish_inbox(launcher, address, is_checking)?;
         }
         Ok(JOB.get_or_init(|| Self {
             launcher: launcher.map_or_else(OnceLock::new, OnceLock::from),
             me: ProcessId { world, rank },
             address,
+            is_checking,
             doorbell,
             crowding: crowding::Estimate::default(),
             place: OnceLock::new(),
@@ -116,13 +132,24 @@ impl Job {
             return Ok(launcher);
         }
         let launcher = Launcher::Pmi(adoption::join_late(lone_name(&self.address))?);
-        launcher.publish(&address_key(0), &self.address.to_string())?;
+        publish_inbox(&launcher, self.address, self.is_checking)?;
         self.publish_network_again(&launcher)?;
         Ok(self.launcher.get_or_init(|| launcher))
     }
 
     pub fn me(&self) -> ProcessId {
         self.me
+    }
+
+    pub fn is_checking(&self) -> bool {
+        self.is_checking
+    }
+
+    fn terms<'a>(&self, transport: &'a str) -> Terms<'a> {
+        Terms {
+            is_checking: self.is_checking,
+            transport,
+        }
     }
 
     pub fn size(&self) -> u32 {
@@ -182,14 +209,26 @@ impl Job {
         if let Some(inbox) = acquaintances::with_card(process, |card| card.inbox) {
             return Ok(inbox);
         }
-        self.look_up(process, &address_key(process.rank), Address::parse)
+        self.published_inbox(process)
     }
 
-    /// Asks the launcher for what `process` has published under `key`.
+    /// Ends the job if a rank that has been in a barrier with this one has other terms.
+    pub fn compare_terms_with(&self, process: ProcessId) -> Result<()> {
+        self.published_inbox(process).map(drop)
+    }
+
+    fn published_inbox(&self, process: ProcessId) -> Result<Address> {
+        let key = address_key(process.rank);
+        self.look_up(process, &key, self.terms(""), Address::parse)
+    }
+
+    /// Asks the launcher for the address that `process` has published under `key`. If its terms
+    /// differ the job ends: it does not know of that, and would wait for ever.
     fn look_up<T>(
         &self,
         process: ProcessId,
         key: &str,
+        terms: Terms<'_>,
         parse: impl Fn(&str) -> Option<T>,
     ) -> Result<T> {
         if process.world != self.me.world {
@@ -200,8 +239,15 @@ impl Job {
             .launcher()
             .map(|launcher| launcher.look_up(process.rank, key));
         let text = answer.transpose()?.flatten();
-        text.and_then(|text| parse(&text)).ok_or_else(|| {
-            let rank = process.rank;
+        let rank = process.rank;
+        let read = |text: String| match terms.address_in(&text) {
+            Ok(address) => parse(address),
+            Err(complaint) => abort(
+                ErrorClass::Other as i32,
+                &format!("rank {rank} {complaint}"),
+            ),
+        };
+        text.and_then(read).ok_or_else(|| {
             error!(
                 Other,
                 "rank {rank} has published no address; link every program of the job with Muster"

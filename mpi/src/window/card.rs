@@ -172,4 +172,25 @@ mod tests {
             Some(())
         });
     }
+
+    #[test]
+    fn promised_window_cards_keep_their_words() {
+        let card = Card {
+            fault: 1,
+            leader: 2,
+            base: 3,
+            size: 4,
+            unit: 5,
+            alignment: 6,
+            allows_gaps: true,
+            pid: 7,
+            probe: (8, 9),
+            chunk: Some(Chunk {
+                start: 10,
+                address: Address::from_words([11, 12, 13]),
+            }),
+        };
+        let bytes = card.to_words().map(u64::to_le_bytes).concat();
+        fuzz::pin_bytes(muster_shm::PROTOCOL, "window-cards", [bytes]);
+    }
 }

@@ -174,4 +174,9 @@ mod tests {
             Some(())
         });
     }
+
+    #[test]
+    fn promised_envelopes_keep_their_bytes() {
+        fuzz::pin_bytes(muster_shm::PROTOCOL, "envelopes", [message(4)]);
+    }
 }

@@ -74,7 +74,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_listing_survives_encoding_and_a_cut_one_is_refused() {
+    fn promised_listings_survive_encoding_and_a_cut_one_is_refused() {
         let listing = Listing {
             stack: u64::MAX - 3,
             addresses: vec!["10.0.0.1".parse().unwrap(), "fd00::1".parse().unwrap()],
@@ -82,6 +82,7 @@ mod tests {
             key: [7; 16],
         };
         let (node, process) = listing.encode();
+        fuzz::pin_bytes(muster_shm::PROTOCOL, "tcp-addresses", [&node, &process]);
         let decode = |node, process| Listing::decode(Address { node, process });
         assert_eq!(decode(&node, &process), Some(listing));
         assert_eq!(decode(&node[..node.len() - 1], &process), None);

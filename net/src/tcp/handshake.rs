@@ -18,7 +18,7 @@ use crate::{Identity, Key};
 
 type Seal = [u8; 16];
 
-/// Changes with the format of the handshake or of frames.
+/// It is no version: processes have compared their protocols before they call, or do so next.
 const MAGIC: [u8; 8] = *b"muster\x00\x01";
 const CHOICE: u8 = b'!';
 const IDENTITY_BYTES: usize = 12;
@@ -254,5 +254,11 @@ mod tests {
             assert!(said.starts_with(&record), "a changed handshake has passed");
             Some(())
         });
+    }
+
+    #[test]
+    fn promised_handshakes_keep_their_bytes() {
+        let said = |caller| run(call(caller, 5, KEY), Handshake::listen(rank(5), KEY, 2)).1;
+        fuzz::pin_bytes(muster_shm::PROTOCOL, "handshakes", [1, 9].map(said));
     }
 }

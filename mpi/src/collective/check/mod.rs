@@ -9,14 +9,13 @@ mod judge;
 mod ledger;
 mod members;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
-
-use muster_settings::CHECK;
 
 use super::Collective;
 use super::words::{Words, as_words, swap};
-use crate::{Channel, ContextId, Error, Group, ProcessId, Result, TAG_UB, settings};
+use crate::job::Job;
+use crate::{Channel, ContextId, Error, Group, ProcessId, Result, TAG_UB};
 use claims::Claims;
 use ledger::Ledger;
 use members::Members;
@@ -66,9 +65,7 @@ impl Checker {
         (local, remote): (&Group, Option<&Group>),
         me: ProcessId,
     ) -> Result<Option<Box<Self>>> {
-        static IS_ON: OnceLock<Result<bool>> = OnceLock::new();
-        let is_on = IS_ON.get_or_init(|| Ok(settings::checked_text(&CHECK)? == "on"));
-        if !is_on.clone()? {
+        if !Job::current().is_some_and(Job::is_checking) {
             return Ok(None);
         }
         let members = Members::new(local, remote);

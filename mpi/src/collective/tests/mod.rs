@@ -6,6 +6,7 @@ mod compressed;
 mod graph;
 mod movement;
 mod node_aware;
+mod protocol;
 mod reductions;
 mod world;
 

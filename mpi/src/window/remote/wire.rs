@@ -196,7 +196,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn records_are_read_as_written_and_none_is_read_from_a_part() {
+    fn promised_records_are_read_as_written_and_none_is_read_from_a_part() {
         let stripes = [
             Stripe::single(0x7000_0000_1000, 6),
             Stripe {
@@ -218,6 +218,7 @@ mod tests {
         assert!((0..bytes.len()).all(|len| Reader(&bytes[..len]).record().is_none()));
         encode_bulk(Verb::Get, 5..1 << 40, &mut bytes);
         (SIGNALS.iter()).for_each(|signal| encode_signal(*signal, &mut bytes));
+        fuzz::pin_bytes(muster_shm::PROTOCOL, "window-records", [&bytes]);
 
         let mut reader = Reader(&bytes);
         let piece = Record::Piece(head, Reader(&places), &[7; 12]);
