@@ -1,5 +1,5 @@
 /* Helpers for the tests that make communicators. */
-#include "check.h"
+#include "hints.h"
 
 /* `members` holds, by rank, the label that each process passes as `me`. */
 static inline void check_members(MPI_Comm comm, int me, int size, const int *members)
@@ -55,13 +55,3 @@ static inline void init_returning_errors(void)
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
 }
 
-/* The value of a key that must be there. It lasts until the next call. */
-static inline const char *value_of(MPI_Info info, const char *key)
-{
-    static char value[MPI_MAX_INFO_VAL + 1];
-    int length = sizeof value, found;
-    CHECK_OK(MPI_Info_get_string(info, key, &length, value, &found));
-    if (!found)
-        FAIL("the info object has no key %s", key);
-    return value;
-}

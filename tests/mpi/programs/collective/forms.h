@@ -4,6 +4,7 @@
 
 #include "check.h"
 #include "large_counts.h"
+#include "proc.h"
 
 /* A blocking call uses messages on a new communicator, and the board on one that is in use. */
 enum form { MESSAGES, BOARD, NONBLOCKING, PERSISTENT, FORMS };
@@ -18,17 +19,6 @@ static inline void open_board(MPI_Comm comm)
 {
     for (int call = 0; call < 8; call++)
         CHECK_OK(MPI_Barrier(comm));
-}
-
-static inline int segments(void)
-{
-    FILE *maps = fopen("/proc/self/maps", "r");
-    char line[1024];
-    int count = 0;
-    while (fgets(line, sizeof line, maps))
-        count += strstr(line, "memfd:muster") != NULL;
-    fclose(maps);
-    return count;
 }
 
 static inline MPI_Comm new_comm(void)

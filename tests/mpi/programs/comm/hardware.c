@@ -1,17 +1,9 @@
 /* Splits by hardware follow the ranks' bindings, which this program sets itself. */
 #define _GNU_SOURCE
-#include "../check.h"
+#include "hints.h"
 #include <sched.h>
 
 #define KEY "mpi_hw_resource_type"
-
-static const char *value_of(MPI_Info info, const char *key)
-{
-    static char value[MPI_MAX_INFO_VAL];
-    int length = sizeof value, flag;
-    CHECK_OK(MPI_Info_get_string(info, key, &length, value, &flag));
-    return flag ? value : "(none)";
-}
 
 /* The size of this rank's part, or 0. */
 static int split(MPI_Comm comm, int type, const char *resource)
@@ -35,11 +27,11 @@ static void check_resource_info(const char *on_one_thread)
     int keys;
     char key[MPI_MAX_INFO_KEY];
     CHECK_OK(MPI_Get_hw_resource_info(&info));
-    CHECK_STR(value_of(info, "hwloc://PU"), on_one_thread);
+    CHECK_STR(value_or_absent(info, "hwloc://PU"), on_one_thread);
     MPI_Info_get_nkeys(info, &keys);
     for (int n = 0; n < keys; n++) {
         MPI_Info_get_nthkey(info, n, key);
-        CHECK_EQ(split(MPI_COMM_SELF, MPI_COMM_TYPE_HW_GUIDED, key), strcmp(value_of(info, key), "true") == 0);
+        CHECK_EQ(split(MPI_COMM_SELF, MPI_COMM_TYPE_HW_GUIDED, key), strcmp(value_or_absent(info, key), "true") == 0);
     }
     MPI_Info_free(&info);
 }
@@ -77,12 +69,12 @@ int main(void)
     if (size_of(MPI_COMM_WORLD) > 4) {
         CHECK_OK(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_HW_UNGUIDED, 0, info, &part));
         CHECK_EQ(size_of(part), 4);
-        CHECK_STR(value_of(info, KEY), "mpi_shared_memory");
+        CHECK_STR(value_or_absent(info, KEY), "mpi_shared_memory");
     }
     CHECK_OK(MPI_Comm_split_type(node, MPI_COMM_TYPE_HW_UNGUIDED, 0, info, &part));
     CHECK_EQ(part == MPI_COMM_NULL ? 0 : size_of(part), sharers % 4);
     if (part != MPI_COMM_NULL) {
-        CHECK_EQ(split(part, MPI_COMM_TYPE_HW_GUIDED, value_of(info, KEY)), sharers);
+        CHECK_EQ(split(part, MPI_COMM_TYPE_HW_GUIDED, value_or_absent(info, KEY)), sharers);
         CHECK_EQ(split(part, MPI_COMM_TYPE_HW_UNGUIDED, "ignored"), 0);
     }
     MPI_Info_free(&info);

@@ -1,24 +1,13 @@
 /* What the setting applies to. It runs with MUSTER_COMPRESS=sz:accuracy=0.5 on the nodes a:2,b, and
  * takes the name of a file to make. */
 #include "fields.h"
+#include "hints.h"
 
 #define SETTING "sz:accuracy=0.5"
 #define COUNT (4 * LONG)
 
 static double out[COUNT], in[COUNT];
 static int rank;
-
-static const char *codec_of(MPI_Comm comm)
-{
-    static char value[64];
-    int length = sizeof value, flag;
-    MPI_Info info;
-    CHECK_OK(MPI_Comm_get_info(comm, &info));
-    CHECK_OK(MPI_Info_get_string(info, "muster_compress", &length, value, &flag));
-    CHECK(flag);
-    CHECK_OK(MPI_Info_free(&info));
-    return value;
-}
 
 /* Whether a message from rank 0 loses anything. */
 static int is_lossy(MPI_Comm comm, int to)
@@ -35,25 +24,25 @@ static int is_lossy(MPI_Comm comm, int to)
 static void the_key_beats_the_variable(MPI_Info bad)
 {
     MPI_Comm comm = world_with("off"), child;
-    CHECK_STR(codec_of(MPI_COMM_WORLD), SETTING);
+    CHECK_HINT(MPI_Comm_get_info, MPI_COMM_WORLD, "muster_compress", SETTING);
     CHECK(is_lossy(MPI_COMM_WORLD, 2) && !is_lossy(MPI_COMM_WORLD, 1));
-    CHECK_STR(codec_of(comm), "off");
+    CHECK_HINT(MPI_Comm_get_info, comm, "muster_compress", "off");
     CHECK(!is_lossy(comm, 2));
 
     CHECK_CLASS(MPI_Comm_set_info(comm, bad), MPI_ERR_INFO_VALUE);
     CHECK_CLASS(MPI_Comm_dup_with_info(comm, bad, &child), MPI_ERR_INFO_VALUE);
     CHECK(child == MPI_COMM_NULL);
-    CHECK_STR(codec_of(comm), "off");
+    CHECK_HINT(MPI_Comm_get_info, comm, "muster_compress", "off");
 
     CHECK_OK(MPI_Comm_dup(comm, &child));
-    CHECK_STR(codec_of(child), SETTING);
+    CHECK_HINT(MPI_Comm_get_info, child, "muster_compress", SETTING);
     CHECK_OK(MPI_Comm_free(&child));
 
     /* A collective keeps the setting under which it was prepared. */
     MPI_Request request;
     CHECK_OK(MPI_Allreduce_init(out, in, COUNT, MPI_DOUBLE, MPI_MAX, comm, MPI_INFO_NULL, &request));
     CHECK_OK(set_codec(comm, "zfp:rate=8"));
-    CHECK_STR(codec_of(comm), "zfp:rate=8");
+    CHECK_HINT(MPI_Comm_get_info, comm, "muster_compress", "zfp:rate=8");
     CHECK_OK(MPI_Start(&request));
     CHECK_OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
     CHECK(memcmp(in, out, sizeof in) == 0);

@@ -1,39 +1,16 @@
 /* Spawning again and again leaves no descriptor or mapping behind, here or in the launcher. */
+#include "proc.h"
 #include "worlds.h"
 
-#include <dirent.h>
 
 /* A few children may not have exited yet. */
 enum { SPAWNS = 100, SLACK = 60 };
-
-static int descriptors(int pid)
-{
-    char path[64];
-    int count = 0;
-    sprintf(path, "/proc/%d/fd", pid);
-    DIR *directory = opendir(path);
-    while (readdir(directory))
-        count++;
-    closedir(directory);
-    return count;
-}
-
-static int segments(void)
-{
-    char line[4096];
-    int count = 0;
-    FILE *maps = fopen("/proc/self/maps", "r");
-    while (fgets(line, sizeof line, maps))
-        count += strstr(line, "memfd:muster") != NULL;
-    fclose(maps);
-    return count;
-}
 
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     MPI_Comm other = parent_comm();
-    int own = descriptors(getpid()), launchers = descriptors(getppid()), round = 0;
+    int own = descriptors_of(getpid()), launchers = descriptors_of(getppid()), round = 0;
     if (other != MPI_COMM_NULL) {
         MPI_Bcast(&round, 1, MPI_INT, 0, other);
         printf("%d\n", round);
@@ -45,8 +22,8 @@ int main(int argc, char **argv)
         MPI_Bcast(&round, 1, MPI_INT, MPI_ROOT, other);
         round % 2 ? MPI_Comm_free(&other) : MPI_Comm_disconnect(&other);
     }
-    CHECK(descriptors(getpid()) < own + SLACK / 3);
-    CHECK(descriptors(getppid()) < launchers + SLACK);
+    CHECK(descriptors_of(getpid()) < own + SLACK / 3);
+    CHECK(descriptors_of(getppid()) < launchers + SLACK);
     CHECK(segments() < SLACK / 3);
     return MPI_Finalize();
 }

@@ -4,17 +4,7 @@
 #include <sys/stat.h>
 
 #include "files.h"
-
-static void check_hint(MPI_File file, const char *key, const char *expected)
-{
-    MPI_Info info;
-    char value[64] = "(absent)";
-    int room = sizeof value, found;
-    CHECK_OK(MPI_File_get_info(file, &info));
-    CHECK_OK(MPI_Info_get_string(info, key, &room, value, &found));
-    CHECK_STR(value, expected);
-    CHECK_OK(MPI_Info_free(&info));
-}
+#include "hints.h"
 
 static void set_hints(MPI_File file, MPI_Info info)
 {
@@ -32,18 +22,18 @@ static void hints(void)
     sprintf(ranks, "%d", size);
     CHECK_OK(MPI_File_get_info(file, &info));
     set_hints(file, info);
-    check_hint(file, "cb_buffer_size", "8192");
-    check_hint(file, "cb_nodes", ranks);
-    check_hint(file, "romio_cb_write", "enable");
-    check_hint(file, "ind_rd_buffer_size", "1048576");
-    check_hint(file, "colour", "(absent)");
-    check_hint(file, "filename", "ufs:data");
-    check_hint(file, "mpi_memory_alloc_kinds", "mpi,system");
+    CHECK_HINT(MPI_File_get_info, file, "cb_buffer_size", "8192");
+    CHECK_HINT(MPI_File_get_info, file, "cb_nodes", ranks);
+    CHECK_HINT(MPI_File_get_info, file, "romio_cb_write", "enable");
+    CHECK_HINT(MPI_File_get_info, file, "ind_rd_buffer_size", "1048576");
+    CHECK_HINT(MPI_File_get_info, file, "colour", ABSENT);
+    CHECK_HINT(MPI_File_get_info, file, "filename", "ufs:data");
+    CHECK_HINT(MPI_File_get_info, file, "mpi_memory_alloc_kinds", "mpi,system");
     set_hints(file, HINTS("collective_buffering", "false", "mpi_assert_memory_alloc_kinds", "system"));
-    check_hint(file, "mpi_assert_memory_alloc_kinds", "system");
-    check_hint(file, "romio_cb_write", "disable");
-    check_hint(file, "collective_buffering", "false");
-    check_hint(file, "cb_buffer_size", "8192");
+    CHECK_HINT(MPI_File_get_info, file, "mpi_assert_memory_alloc_kinds", "system");
+    CHECK_HINT(MPI_File_get_info, file, "romio_cb_write", "disable");
+    CHECK_HINT(MPI_File_get_info, file, "collective_buffering", "false");
+    CHECK_HINT(MPI_File_get_info, file, "cb_buffer_size", "8192");
     CHECK_OK(MPI_File_close(&file));
 }
 

@@ -1,5 +1,6 @@
 /* The info key, ranks that disagree, and what a stage costs. The environment says 2step. */
 #include "../collective/forms.h"
+#include "hints.h"
 #include "modes.h"
 #include <sys/resource.h>
 
@@ -7,18 +8,6 @@
 #define THREE "muster_three_step_exchanges"
 
 enum { BARRIERS_FOR_A_BOARD = 5 };
-
-static void check_hint(MPI_Comm comm, const char *expected)
-{
-    char value[16];
-    int length = sizeof value, flag;
-    MPI_Info info;
-    CHECK_OK(MPI_Comm_get_info(comm, &info));
-    CHECK_OK(MPI_Info_get_string(info, KEY, &length, value, &flag));
-    CHECK(flag);
-    CHECK_STR(value, expected);
-    CHECK_OK(MPI_Info_free(&info));
-}
 
 static void check_steps(MPI_Comm comm, int two, int three)
 {
@@ -33,13 +22,13 @@ static void the_key_beats_the_variable(MPI_Comm comm)
     int sent[MOST_RANKS], got[MOST_RANKS];
     MPI_Request request;
     MPI_Info bad = hint("3steps");
-    check_hint(comm, "2step");
+    CHECK_HINT(MPI_Comm_get_info, comm, KEY, "2step");
     check_steps(comm, 1, 0);
     set_mode(comm, "3step");
     set_mode(comm, NULL);
     CHECK_CLASS(MPI_Comm_set_info(comm, bad), MPI_ERR_INFO_VALUE);
     CHECK_CLASS(MPI_Alltoall_init(sent, 1, MPI_INT, got, 1, MPI_INT, comm, bad, &request), MPI_ERR_INFO_VALUE);
-    check_hint(comm, "3step");
+    CHECK_HINT(MPI_Comm_get_info, comm, KEY, "3step");
     check_steps(comm, 0, 1);
     set_mode(comm, "off");
     check_steps(comm, 0, 0);

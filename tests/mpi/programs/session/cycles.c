@@ -27,23 +27,11 @@ static const struct {
     [PARENT_DESCRIPTORS] = {"launcher's descriptors", 0},
 };
 
-static long lines_of(const char *path)
-{
-    long count = 0;
-    FILE *file = fopen(path, "r");
-    CHECK(file);
-    for (int byte; (byte = fgetc(file)) != EOF;)
-        count += byte == '\n';
-    fclose(file);
-    return count;
-}
-
 static void measure(long *values)
 {
-    char parent_status[64], parent_files[64];
+    char parent_status[64];
     const char *status = "/proc/self/status";
     sprintf(parent_status, "/proc/%d/status", getppid());
-    sprintf(parent_files, "/proc/%d/fd", getppid());
     /* The kernel counts a thread for a moment after it has been joined. */
     for (int tries = 0; (values[THREADS] = number_in(status, "Threads:", 10)) > 1 && tries < 100; tries++)
         usleep(10000);
@@ -52,9 +40,9 @@ static void measure(long *values)
     values[PRIVATE] = number_in(status, "RssAnon:", 10);
     values[SHARED] = number_in(status, "RssShmem:", 10) / size;
     values[DESCRIPTORS] = entries_of("/proc/self/fd");
-    values[MAPPINGS] = lines_of("/proc/self/maps");
+    values[MAPPINGS] = mappings_with("\n");
     values[PARENT_PRIVATE] = number_in(parent_status, "RssAnon:", 10);
-    values[PARENT_DESCRIPTORS] = entries_of(parent_files);
+    values[PARENT_DESCRIPTORS] = descriptors_of(getppid());
 }
 
 /* Starts a session, and makes `comm` under a tag that has never been used. */
@@ -104,14 +92,7 @@ static void cycle(int number)
     CHECK_EQ(sum, number * size);
     MPI_Comm_free(&child);
 
-    Window window = make(number % KINDS, 1 << 12);
-    int target = (rank + 1 + number % (size - 1)) % size;
-    CHECK_OK(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, window.win));
-    CHECK_OK(MPI_Put(&number, 1, MPI_INT, target, window.start[target], 1, MPI_INT, window.win));
-    CHECK_OK(MPI_Win_unlock(target, window.win));
-    CHECK_OK(MPI_Win_fence(0, window.win));
-    CHECK_EQ(*(int *)window.base, number);
-    unmake(&window);
+    use_window_once(number, 1 << 12, (rank + 1 + number % (size - 1)) % size);
 
     (number % 3 ? MPI_Comm_free : MPI_Comm_disconnect)(&comm);
     CHECK_OK(MPI_Session_finalize(&session));

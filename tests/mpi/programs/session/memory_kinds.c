@@ -1,15 +1,12 @@
 /* The info keys for kinds of memory. The launcher has been asked for "cuda,mpi:alloc_mem". */
-#include "../check.h"
+#include "hints.h"
 
 #define KINDS "mpi_memory_alloc_kinds"
 #define ASSERTION "mpi_assert_memory_alloc_kinds"
 
 static void check_and_free(MPI_Info *info, const char *key, const char *expected)
 {
-    char value[MPI_MAX_INFO_VAL] = "(none)";
-    int length = sizeof value, flag;
-    CHECK_OK(MPI_Info_get_string(*info, key, &length, value, &flag));
-    CHECK_STR(value, expected);
+    CHECK_STR(value_or_absent(*info, key), expected);
     MPI_Info_free(info);
 }
 
@@ -38,7 +35,7 @@ int main(void)
     MPI_Info_set(hints, ASSERTION, "system,cuda");
     CHECK_OK(MPI_Comm_set_info(comm, hints));
     CHECK_OK(MPI_Comm_get_info(comm, &info));
-    check_and_free(&info, ASSERTION, "(none)");
+    check_and_free(&info, ASSERTION, ABSENT);
     MPI_Comm_free(&comm), MPI_Group_free(&group), MPI_Info_free(&hints);
     CHECK_OK(MPI_Session_finalize(&session));
     return MPI_Finalize();

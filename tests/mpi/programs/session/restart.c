@@ -1,16 +1,6 @@
 /* Sessions start again after the last one has ended, and leave no descriptors behind. */
+#include "proc.h"
 #include "sessions.h"
-#include <dirent.h>
-
-static int open_descriptors(void)
-{
-    int count = 0;
-    DIR *directory = opendir("/proc/self/fd");
-    while (readdir(directory))
-        count++;
-    closedir(directory);
-    return count;
-}
 
 static void use_a_session(void)
 {
@@ -27,10 +17,10 @@ int main(void)
     MPI_Init(NULL, NULL);
     check_everyone(MPI_COMM_WORLD);
     MPI_Finalize();
-    int before = open_descriptors();
+    int before = entries_of("/proc/self/fd");
     for (int round = 0; round < 50; round++)
         use_a_session();
-    CHECK_EQ(open_descriptors(), before);
+    CHECK_EQ(entries_of("/proc/self/fd"), before);
     /* A rank that left now would close a connection that one on another node has yet to count. */
     use_a_session();
     return 0;

@@ -8,15 +8,8 @@
 
 static void cycle(int count)
 {
-    for (int i = 0; i < count; i++) {
-        Window window = make(i % KINDS, 1 << 16);
-        CHECK_OK(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, next, 0, window.win));
-        CHECK_OK(MPI_Put(&i, 1, MPI_INT, next, window.start[next], 1, MPI_INT, window.win));
-        CHECK_OK(MPI_Win_unlock(next, window.win));
-        CHECK_OK(MPI_Win_fence(0, window.win));
-        CHECK_EQ(*(int *)window.base, i);
-        unmake(&window);
-    }
+    for (int i = 0; i < count; i++)
+        use_window_once(i, 1 << 16, next);
 }
 
 static void use_special_memory(void)

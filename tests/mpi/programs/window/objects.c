@@ -1,4 +1,5 @@
 /* What a window can be asked: its memory and its neighbours', hints, attributes, name and handler. */
+#include "hints.h"
 #include "windows.h"
 
 static int deleted, handled;
@@ -32,17 +33,6 @@ static void check_memory(MPI_Win win, int flavour, void *base, MPI_Aint bytes, i
     CHECK_EQ(*(int *)attribute(win, MPI_WIN_DISP_UNIT), unit);
     CHECK_EQ(*(int *)attribute(win, MPI_WIN_CREATE_FLAVOR), flavour);
     CHECK_EQ(*(int *)attribute(win, MPI_WIN_MODEL), MPI_WIN_UNIFIED);
-}
-
-static void check_hint(MPI_Win win, const char *key, const char *expected)
-{
-    char value[64] = "absent";
-    int length = sizeof value, flag;
-    MPI_Info info;
-    CHECK_OK(MPI_Win_get_info(win, &info));
-    CHECK_OK(MPI_Info_get_string(info, key, &length, value, &flag));
-    CHECK_STR(value, expected);
-    CHECK_OK(MPI_Info_free(&info));
 }
 
 static int shares_node_with(MPI_Comm node, int other)
@@ -120,19 +110,19 @@ static void hint(MPI_Info info)
     CHECK_OK(MPI_Win_allocate_c(24, 8, info, comm, &base, &win));
     check_memory(win, MPI_WIN_FLAVOR_ALLOCATE, base, 24, 8);
     CHECK_EQ((uintptr_t)base % (1 << 20), 0);
-    check_hint(win, "no_locks", "true");
-    check_hint(win, "mpi_accumulate_granularity", "0");
-    check_hint(win, "mpi_memory_alloc_kinds", "mpi,system");
-    check_hint(win, "mpi_assert_memory_alloc_kinds", "absent");
+    CHECK_HINT(MPI_Win_get_info, win, "no_locks", "true");
+    CHECK_HINT(MPI_Win_get_info, win, "mpi_accumulate_granularity", "0");
+    CHECK_HINT(MPI_Win_get_info, win, "mpi_memory_alloc_kinds", "mpi,system");
+    CHECK_HINT(MPI_Win_get_info, win, "mpi_assert_memory_alloc_kinds", ABSENT);
     CHECK_OK(MPI_Info_set(info, "no_locks", "false"));
     CHECK_OK(MPI_Info_set(info, "mpi_accumulate_granularity", "4096"));
     CHECK_OK(MPI_Info_set(info, "mpi_assert_memory_alloc_kinds", "mpi:win_allocate"));
     CHECK_OK(MPI_Info_set(info, "accumulate_ordering", "sometimes"));
     CHECK_OK(MPI_Win_set_info(win, info));
-    check_hint(win, "no_locks", "false");
-    check_hint(win, "mpi_accumulate_granularity", "4096");
-    check_hint(win, "mpi_assert_memory_alloc_kinds", "mpi:win_allocate");
-    check_hint(win, "accumulate_ordering", "rar,raw,war,waw");
+    CHECK_HINT(MPI_Win_get_info, win, "no_locks", "false");
+    CHECK_HINT(MPI_Win_get_info, win, "mpi_accumulate_granularity", "4096");
+    CHECK_HINT(MPI_Win_get_info, win, "mpi_assert_memory_alloc_kinds", "mpi:win_allocate");
+    CHECK_HINT(MPI_Win_get_info, win, "accumulate_ordering", "rar,raw,war,waw");
     CHECK_OK(MPI_Win_free(&win));
 }
 

@@ -3,7 +3,7 @@
 #define WINDOWS_H
 
 #include "../transport/transport.h"
-#include <dirent.h>
+#include "proc.h"
 
 enum { ALLOCATED, OVER_SPECIAL, OVER_PRIVATE, ATTACHED_SPECIAL, ATTACHED_PRIVATE, KINDS };
 enum { MOST_RANKS = 8 };
@@ -90,28 +90,16 @@ static inline void unmake(Window *it)
         free(it->base);
 }
 
-static inline int entries_of(const char *path)
+/* Makes a window, puts `number` into it at `target`, and frees it. Each rank is some rank's target. */
+static inline void use_window_once(int number, MPI_Aint bytes, int target)
 {
-    int count = 0;
-    DIR *directory = opendir(path);
-    CHECK(directory);
-    for (struct dirent *entry; (entry = readdir(directory));)
-        count += entry->d_name[0] != '.';
-    closedir(directory);
-    return count;
-}
-
-/* The number after `key` in a file of /proc, which is hexadecimal if `base` says so. */
-static inline unsigned long long number_in(const char *path, const char *key, int base)
-{
-    char line[256];
-    FILE *file = fopen(path, "r");
-    CHECK(file);
-    do
-        CHECK(fgets(line, sizeof line, file));
-    while (strncmp(line, key, strlen(key)) != 0);
-    fclose(file);
-    return strtoull(line + strlen(key), NULL, base);
+    Window window = make(number % KINDS, bytes);
+    CHECK_OK(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, window.win));
+    CHECK_OK(MPI_Put(&number, 1, MPI_INT, target, window.start[target], 1, MPI_INT, window.win));
+    CHECK_OK(MPI_Win_unlock(target, window.win));
+    CHECK_OK(MPI_Win_fence(0, window.win));
+    CHECK_EQ(*(int *)window.base, number);
+    unmake(&window);
 }
 
 #endif
