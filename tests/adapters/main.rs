@@ -8,6 +8,8 @@ mod auto;
 mod compression;
 mod fortran;
 mod imposed;
+#[path = "../support/mimic.rs"]
+mod mimic;
 mod mpis;
 mod pairings;
 mod pmix_port;
@@ -18,35 +20,32 @@ mod through_ssh;
 
 use std::process::ExitCode;
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::Trial;
 use support::Outcome;
 
+use mimic::Needs;
 use mpis::Mpi;
 
 const TWO_NODES: [&str; 4] = ["--launcher", "fork", "--hosts", "a:2,b:1"];
 
 fn main() -> ExitCode {
-    let mut trials = pairings::trials();
-    trials.extend(adapt::trials());
-    trials.extend(auto::trials());
-    trials.extend(compression::trials());
-    trials.extend(imposed::trials());
-    trials.extend(store::trials());
-    trials.extend(through_ssh::trials());
-    trials.extend(pmix_port::trials());
-    trials.extend(fortran::trials());
-    trials.extend(profiler::trials());
-    trials.extend(sparse::trials());
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    mimic::run([
+        pairings::trials(),
+        adapt::trials(),
+        auto::trials(),
+        compression::trials(),
+        imposed::trials(),
+        store::trials(),
+        through_ssh::trials(),
+        pmix_port::trials(),
+        fortran::trials(),
+        profiler::trials(),
+        sparse::trials(),
+    ])
 }
 
 fn trial(name: String, needs: &[&Mpi], test: impl FnOnce() + Send + 'static) -> Trial {
-    let is_missing = needs.iter().any(|mpi| !mpi.is_installed());
-    let trial = Trial::test(name, move || {
-        test();
-        Ok(())
-    });
-    trial.with_ignored_flag(is_missing && !support::is_ci())
+    mimic::new(name, test).needs(needs.iter().all(|mpi| mpi.is_installed()))
 }
 
 /// Declares a module's `trials`: each function, and the MPIs that it needs.

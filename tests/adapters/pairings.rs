@@ -1,8 +1,9 @@
 //! The shared programs, in every pairing. Each is told which library it must find itself on.
 
 use libtest_mimic::Trial;
-use support::{Scratch, has_gfortran, is_ci};
+use support::{Scratch, has_gfortran};
 
+use crate::mimic::Needs;
 use crate::mpis::{INTEL_MPI, MPICH_4, MPICH_5, MUSTER, Mpi, OPEN_MPI_4, OPEN_MPI_5};
 use crate::{TWO_NODES, assert_ran_on, trial};
 
@@ -31,9 +32,7 @@ pub fn trials() -> Vec<Trial> {
                 let trial = trial(name(binding), &needs, move || {
                     passes(binary, library, source)
                 });
-                let lacks_compiler = binding != "c" && !has_gfortran() && !is_ci();
-                let is_ignored = trial.has_ignored_flag() || lacks_compiler;
-                trials.push(trial.with_ignored_flag(is_ignored));
+                trials.push(trial.needs(binding == "c" || has_gfortran()));
             }
             if [&MUSTER, &MPICH_4, &OPEN_MPI_4]
                 .iter()

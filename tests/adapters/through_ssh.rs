@@ -3,16 +3,14 @@
 use libtest_mimic::Trial;
 use support::cluster::{Cluster, Machine, Options};
 
+use crate::mimic::Needs;
 use crate::mpis::{INTEL_MPI, MPICH_5, MUSTER, Mpi, OPEN_MPI_4};
 use crate::{assert_ran_on, trial};
 
 pub fn trials() -> Vec<Trial> {
-    let lacks_cluster = !support::is_ci() && Options::default().obstacle().is_some();
     let make = |library: &'static Mpi| {
         let name = format!("through_ssh::muster_on_{}", library.name).replace('-', "_");
-        let trial = trial(name, &[library], move || spans_nodes(library));
-        let is_ignored = trial.has_ignored_flag() || lacks_cluster;
-        trial.with_ignored_flag(is_ignored)
+        trial(name, &[library], move || spans_nodes(library)).needs_cluster(Options::default())
     };
     [&MPICH_5, &INTEL_MPI, &OPEN_MPI_4].map(make).into()
 }

@@ -39,7 +39,7 @@ struct Site<'a> {
 }
 
 fn trial<F: FnOnce(&Site<'_>) + Send + 'static>(test: F) -> Trial {
-    let name = std::any::type_name::<F>().trim_start_matches("cluster::");
+    let name = crate::mimic::name_of::<F>();
     let options = Options {
         nodes: 3,
         ..Options::default()

@@ -4,6 +4,7 @@ use libtest_mimic::Trial;
 use support::cluster::{Cluster, Options};
 use support::{Job, peer, program};
 
+use crate::mimic::Needs;
 use crate::trial;
 
 pub fn trials() -> Vec<Trial> {
@@ -15,12 +16,8 @@ pub fn trials() -> Vec<Trial> {
         trial(Options::default(), an_interface_is_found_without_help),
         trial(two_networks, data_takes_the_interface_that_is_named),
     ];
-    let is_missing = !support::is_ci() && peer("libfabric").is_none();
-    let or_ignored = |trial: Trial| {
-        let is_ignored = is_missing || trial.has_ignored_flag();
-        trial.with_ignored_flag(is_ignored)
-    };
-    trials.map(or_ignored).into()
+    let is_there = peer("libfabric").is_some();
+    trials.map(|trial| trial.needs(is_there)).into()
 }
 
 fn traffic(cluster: &Cluster, hosts: &str) -> Job {

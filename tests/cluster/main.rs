@@ -7,6 +7,8 @@ mod dynamic;
 mod harness;
 mod job_maps;
 mod libfabric;
+#[path = "../support/mimic.rs"]
+mod mimic;
 mod pmix_launchers;
 mod process_space;
 mod slurm;
@@ -15,8 +17,10 @@ mod stand_ins;
 
 use std::process::ExitCode;
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::Trial;
 use support::cluster::{Cluster, Options};
+
+use mimic::Needs;
 
 fn main() -> ExitCode {
     let mut trials = harness::trials();
@@ -29,12 +33,12 @@ fn main() -> ExitCode {
     trials.extend(slurm::trials());
     trials.extend(stand_ins::trials());
     trials.sort_by(|a, b| a.name().cmp(b.name()));
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    mimic::run([trials])
 }
 
 /// A test with a cluster of its own, named after its function.
 fn trial<F: FnOnce(&Cluster) + Send + 'static>(options: Options, test: F) -> Trial {
-    let name = std::any::type_name::<F>().trim_start_matches("cluster::");
+    let name = mimic::name_of::<F>();
     named_trial(name.into(), options, test)
 }
 
@@ -43,9 +47,8 @@ fn named_trial(
     options: Options,
     test: impl FnOnce(&Cluster) + Send + 'static,
 ) -> Trial {
-    let trial = Trial::test(name, move || {
+    let trial = mimic::new(name, move || {
         test(&Cluster::start(options));
-        Ok(())
     });
-    trial.with_ignored_flag(!support::is_ci() && options.obstacle().is_some())
+    trial.needs_cluster(options)
 }

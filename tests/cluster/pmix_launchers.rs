@@ -4,6 +4,7 @@ use libtest_mimic::Trial;
 use support::cluster::{Cluster, Machine, Options};
 use support::{Job, peer, peer_variables, program};
 
+use crate::mimic::Needs;
 use crate::slurm::{TWO_AND_ONE, WHEREABOUTS};
 use crate::{named_trial, trial};
 
@@ -20,9 +21,7 @@ pub fn trials() -> Vec<Trial> {
     for version in ["openmpi-4", "openmpi-5"] {
         let name = format!("pmix_launchers::{}_spans_nodes", version.replace('-', "_"));
         let test = move |cluster: &Cluster| mpirun_spans_nodes(cluster, version);
-        let trial = named_trial(name, three, test);
-        let is_ignored = trial.has_ignored_flag() || peer(version).is_none() && !support::is_ci();
-        trials.push(trial.with_ignored_flag(is_ignored));
+        trials.push(named_trial(name, three, test).needs(peer(version).is_some()));
     }
     trials
 }

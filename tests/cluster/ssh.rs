@@ -10,6 +10,8 @@ use support::cluster::{Cluster, Machine, Options};
 use support::process::{assert_all_end, descendants, eventually, signal};
 use support::{Job, Outcome, Running, Scratch, binary, peer, program, repository};
 
+use crate::mimic::Needs;
+
 const SPREAD: &str = "tests/nodes/programs/spread.c";
 const SOON: Duration = Duration::from_secs(20);
 const LAUNCHERS: &[&str] = &[
@@ -34,10 +36,8 @@ pub fn trials() -> Vec<Trial> {
         crowded,
         ranks_find_the_one_network_that_joins_them,
     )];
-    let lacks_mpich = !support::is_ci() && peer("mpich-5").is_none();
     let mpich = trial("ssh", plain, an_mpich_program_runs_across_nodes);
-    let is_ignored = lacks_mpich || mpich.has_ignored_flag();
-    trials.push(mpich.with_ignored_flag(is_ignored));
+    trials.push(mpich.needs(peer("mpich-5").is_some()));
     for launcher in LAUNCHERS {
         trials.extend([
             trial(launcher, crowded, a_job_spans_the_head_and_a_chain_of_nodes),

@@ -7,12 +7,13 @@ use libtest_mimic::Trial;
 use support::cluster::{Cluster, Options};
 use support::{Running, Scratch, process};
 
-use crate::{assert_no_data_set, bench, lacks_cluster, trial};
+use crate::mimic::Needs;
+use crate::{assert_no_data_set, bench, trial};
 
 pub fn trials() -> Vec<Trial> {
     vec![
         trial(an_interrupted_run_leaves_no_file_and_no_process),
-        trial(real_nodes_must_share_the_directory).with_ignored_flag(lacks_cluster()),
+        trial(real_nodes_must_share_the_directory).needs_cluster(Options::default()),
     ]
 }
 

@@ -5,12 +5,13 @@ use libtest_mimic::Trial;
 use muster_bench::{Options, compare};
 use support::Scratch;
 
-use crate::{lacks_cluster, number, rows, trial};
+use crate::mimic::Needs;
+use crate::{number, rows, trial};
 
 pub fn trials() -> Vec<Trial> {
     vec![
         trial(a_smooth_field_crosses_a_slow_link_in_a_third_of_the_bytes)
-            .with_ignored_flag(lacks_cluster()),
+            .needs_cluster(Default::default()),
     ]
 }
 

@@ -5,39 +5,34 @@
 
 mod data_set;
 mod links;
+#[path = "../support/mimic.rs"]
+mod mimic;
 mod numpy;
 mod refusals;
 mod results;
 
 use std::process::ExitCode;
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::Trial;
 use serde_json::Value;
 use support::{Job, Outcome, Scratch};
 
 fn main() -> ExitCode {
-    let trials = [
+    mimic::run([
         data_set::trials(),
         links::trials(),
         numpy::trials(),
         refusals::trials(),
         results::trials(),
-    ];
-    let trials = trials.into_iter().flatten().collect();
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    ])
 }
 
 /// A test with a directory of its own, named after its function.
 fn trial<F: FnOnce(&Scratch) + Send + 'static>(test: F) -> Trial {
-    let name = std::any::type_name::<F>().trim_start_matches("compression_bench::");
-    Trial::test(name, move || {
+    let name = mimic::name_of::<F>();
+    mimic::new(name, move || {
         test(&Scratch::new());
-        Ok(())
     })
-}
-
-fn lacks_cluster() -> bool {
-    !support::is_ci() && support::cluster::Options::default().obstacle().is_some()
 }
 
 /// It runs in `scratch`, which is also its temporary directory.

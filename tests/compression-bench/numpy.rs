@@ -3,6 +3,7 @@
 use libtest_mimic::Trial;
 use support::{Job, Scratch, mpiexec, peer, program};
 
+use crate::mimic::Needs;
 use crate::{measure, number, rows, trial};
 
 const SETTING: &str = "sz:accuracy=0.01";
@@ -38,8 +39,7 @@ print(json.dumps(dict(
 ";
 
 pub fn trials() -> Vec<Trial> {
-    let is_missing = peer("mpi4py").is_none() && !support::is_ci();
-    vec![trial(the_errors_agree_for_every_form_of_file).with_ignored_flag(is_missing)]
+    vec![trial(the_errors_agree_for_every_form_of_file).needs(peer("mpi4py").is_some())]
 }
 
 fn python(scratch: &Scratch, script: &str) -> String {

@@ -2,13 +2,15 @@
 //!
 //! A test whose tool is missing is reported as ignored, except when `CI=true`, where it fails.
 
+#[path = "../support/mimic.rs"]
+mod mimic;
 mod stuck;
 mod tools;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use libtest_mimic::{Arguments, Trial};
+use mimic::Needs;
 
 /// Each with the command that it needs.
 type Tests = &'static [(&'static str, fn(), &'static str)];
@@ -26,14 +28,11 @@ fn main() -> ExitCode {
     let mut trials = Vec::new();
     for (module, tests) in [("stuck", stuck::TESTS), ("tools", tools::TESTS)] {
         for &(name, test, tool) in tests {
-            let trial = Trial::test(format!("{module}::{name}"), move || {
-                test();
-                Ok(())
-            });
-            trials.push(trial.with_ignored_flag(!support::has_command(tool) && !support::is_ci()));
+            let trial = mimic::new(format!("{module}::{name}"), test);
+            trials.push(trial.needs(support::has_command(tool)));
         }
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    mimic::run([trials])
 }
 
 fn program(name: &str) -> PathBuf {

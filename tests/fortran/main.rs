@@ -4,12 +4,14 @@
 
 mod bindings;
 mod completeness;
+#[path = "../support/mimic.rs"]
+mod mimic;
 mod wrapper;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use libtest_mimic::{Arguments, Trial};
+use mimic::Needs;
 
 type Tests = &'static [(&'static str, fn())];
 
@@ -22,7 +24,7 @@ macro_rules! tests {
 use tests;
 
 fn main() -> ExitCode {
-    let is_ignored = !support::has_gfortran() && !support::is_ci();
+    let has_compiler = support::has_gfortran();
     let mut trials = Vec::new();
     for (module, tests) in [
         ("bindings", bindings::TESTS),
@@ -30,14 +32,11 @@ fn main() -> ExitCode {
         ("wrapper", wrapper::TESTS),
     ] {
         for &(name, test) in tests {
-            let trial = Trial::test(format!("{module}::{name}"), move || {
-                test();
-                Ok(())
-            });
-            trials.push(trial.with_ignored_flag(is_ignored));
+            let trial = mimic::new(format!("{module}::{name}"), test);
+            trials.push(trial.needs(has_compiler));
         }
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    mimic::run([trials])
 }
 
 fn source(name: &str) -> PathBuf {

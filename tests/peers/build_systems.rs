@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use libtest_mimic::Trial;
 use support::{Job, Scratch, muster, repository};
 
+use crate::mimic::Needs;
 use crate::{path_with, trial};
 
 /// Each file, and the shell command that builds the programs of `languages` from them.
@@ -162,9 +163,7 @@ pub fn trials() -> Vec<Trial> {
     let declare = |recipe: &'static Recipe| {
         let name = format!("build_systems::{}", recipe.test);
         let trial = trial(name, [recipe.tool], |[tools]| recipe.follow(&tools));
-        let lacks_compiler = recipe.languages == Languages::Fortran && !support::has_gfortran();
-        let is_ignored = trial.has_ignored_flag() || lacks_compiler && !support::is_ci();
-        trial.with_ignored_flag(is_ignored)
+        trial.needs(recipe.languages != Languages::Fortran || support::has_gfortran())
     };
     RECIPES.iter().map(declare).collect()
 }

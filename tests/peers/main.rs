@@ -8,6 +8,8 @@ mod descriptions;
 mod header;
 mod libfabric;
 mod libpmi;
+#[path = "../support/mimic.rs"]
+mod mimic;
 mod open_mpi;
 mod pmi2;
 mod pmix_launchers;
@@ -18,8 +20,10 @@ mod their_libraries;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::Trial;
 use support::{Outcome, peer};
+
+use mimic::Needs;
 
 const VISITOR: &str = "tests/peers/programs/visitor.c";
 const SPAWNER: &str = "tests/peers/programs/spawner.c";
@@ -27,18 +31,19 @@ const RANKS: usize = 3;
 const TWO_NODES: [&str; 4] = ["--launcher", "fork", "--hosts", "a:2,b:1"];
 
 fn main() -> ExitCode {
-    let mut trials = their_libraries::trials();
-    trials.extend(their_launchers::trials());
-    trials.extend(pmix_launchers::trials());
-    trials.extend(libpmi::trials());
-    trials.extend(libfabric::trials());
-    trials.extend(open_mpi::trials());
-    trials.extend(pmi2::trials());
-    trials.extend(build_systems::trials());
-    trials.extend(descriptions::trials());
-    trials.extend(header::trials());
-    trials.extend(standard_abi::trials());
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    mimic::run([
+        their_libraries::trials(),
+        their_launchers::trials(),
+        pmix_launchers::trials(),
+        libpmi::trials(),
+        libfabric::trials(),
+        open_mpi::trials(),
+        pmi2::trials(),
+        build_systems::trials(),
+        descriptions::trials(),
+        header::trials().into(),
+        standard_abi::trials().into(),
+    ])
 }
 
 /// A test that is given the prefix of each of these peers.
@@ -47,13 +52,12 @@ fn trial<const N: usize>(
     needs: [&'static str; N],
     test: impl FnOnce([PathBuf; N]) + Send + 'static,
 ) -> Trial {
-    let is_missing = needs.iter().any(|name| peer(name).is_none());
-    let trial = Trial::test(name, move || {
+    let is_there = needs.iter().all(|name| peer(name).is_some());
+    let trial = mimic::new(name, move || {
         let missing = |name| panic!("{name} is missing: run `scripts/install-peers {name}`");
         test(needs.map(|name| peer(name).unwrap_or_else(|| missing(name))));
-        Ok(())
     });
-    trial.with_ignored_flag(is_missing && !support::is_ci())
+    trial.needs(is_there)
 }
 
 /// The visitor passed on every rank, and the ranks were one job.

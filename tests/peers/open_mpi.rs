@@ -8,6 +8,7 @@ use libtest_mimic::Trial;
 use support::cluster::{Cluster, Machine, Options};
 use support::{Job, Outcome, Scratch, mpiexec, peer_variables, process, repository};
 
+use crate::mimic::Needs;
 use crate::{RANKS, SPAWNER, TWO_NODES, VISITOR, assert_one_job, assert_spawned, trial};
 
 const HOSTED: &str = "tests/peers/programs/hosted.c";
@@ -93,9 +94,7 @@ pub fn trials() -> Vec<Trial> {
         let through_ssh = trial(name, [peer], move |[prefix]| {
             runs_and_spawns_through_ssh(&Site::new(peer, prefix, &[]));
         });
-        let is_ignored = through_ssh.has_ignored_flag()
-            || !support::is_ci() && Options::default().obstacle().is_some();
-        trials.push(through_ssh.with_ignored_flag(is_ignored));
+        trials.push(through_ssh.needs_cluster(Options::default()));
     }
     trials
 }

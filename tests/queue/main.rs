@@ -6,33 +6,31 @@
 mod commands;
 mod faults;
 mod master;
+#[path = "../support/mimic.rs"]
+mod mimic;
 mod turns;
 
 use std::process::ExitCode;
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::Trial;
 use support::cluster::{Cluster, Options};
 
 use master::Master;
+use mimic::Needs;
 
 fn main() -> ExitCode {
-    let trials = [commands::trials(), faults::trials(), turns::trials()];
-    libtest_mimic::run(
-        &Arguments::from_args(),
-        trials.into_iter().flatten().collect(),
-    )
-    .exit_code()
+    mimic::run([commands::trials(), faults::trials(), turns::trials()])
 }
 
 /// A test with so many nodes, the first of which is the master. It must leave no process behind,
 /// so the server must leave by itself.
 fn trial<F: FnOnce(&Master<'_>) + Send + 'static>(nodes: usize, test: F) -> Trial {
-    let name = std::any::type_name::<F>().trim_start_matches("queue::");
+    let name = mimic::name_of::<F>();
     let options = Options {
         nodes,
         ..Options::default()
     };
-    let trial = Trial::test(name, move || {
+    let trial = mimic::new(name, move || {
         let cluster = Cluster::start(options);
         let master = Master::new(&cluster, 1);
         test(&master);
@@ -40,7 +38,6 @@ fn trial<F: FnOnce(&Master<'_>) + Send + 'static>(nodes: usize, test: F) -> Tria
             .nodes()
             .iter()
             .for_each(|it| it.assert_becomes_idle());
-        Ok(())
     });
-    trial.with_ignored_flag(!support::is_ci() && options.obstacle().is_some())
+    trial.needs_cluster(options)
 }

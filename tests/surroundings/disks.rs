@@ -3,21 +3,18 @@
 //! MPI-IO on both is in `tests/mpi/file.rs`, and the queue's own full disk in `tests/queue/faults.rs`.
 
 use libtest_mimic::Trial;
-use support::{Job, Outcome, Scratch, is_ci, peer, repository};
+use support::{Job, Outcome, Scratch, peer, repository};
 
+use crate::mimic::Needs;
 use crate::site::{ANN, FROM_CARGO, Site};
 use crate::trial;
 use crate::users::{COMPILE, QUEUE_WORKOUT, TWO_CPUS};
 use crate::workout::assert_all_found;
 
 pub fn trials() -> Vec<Trial> {
-    let mut adapters = trial(another_mpis_program_runs_with_a_read_only_home);
-    if !is_ci() && peer("mpich-4").is_none() {
-        adapters = adapters.with_ignored_flag(true);
-    }
     vec![
         trial(a_read_only_home_stops_only_the_queue_which_says_where_to_go),
-        adapters,
+        trial(another_mpis_program_runs_with_a_read_only_home).needs(peer("mpich-4").is_some()),
         trial(adapters_are_kept_elsewhere_once_the_home_is_read_only),
         trial(what_a_full_disk_has_not_taken_is_never_a_success),
         trial(a_full_disk_leaves_no_part_of_a_library),

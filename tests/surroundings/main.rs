@@ -6,40 +6,40 @@
 mod containers;
 mod disks;
 mod limits;
+#[path = "../support/mimic.rs"]
+mod mimic;
 mod site;
 mod users;
 mod workout;
 
 use std::process::ExitCode;
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::Trial;
 use support::cluster::{Cluster, Options};
 
+use mimic::Needs;
 use site::Site;
 
 fn main() -> ExitCode {
-    let trials = [
+    mimic::run([
         containers::trials(),
         disks::trials(),
         limits::trials(),
         users::trials(),
-    ];
-    let trials = trials.into_iter().flatten().collect();
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    ])
 }
 
 /// A test that is named after its function. It must leave no process behind.
 fn trial<F: FnOnce(&Site<'_>) + Send + 'static>(test: F) -> Trial {
-    let name = std::any::type_name::<F>().trim_start_matches("surroundings::");
+    let name = mimic::name_of::<F>();
     let options = Options {
         nodes: 1,
         ..Options::default()
     };
-    let trial = Trial::test(name, move || {
+    let trial = mimic::new(name, move || {
         let cluster = Cluster::start(options);
         test(&Site::new(cluster.node(1)));
         cluster.node(1).assert_becomes_idle();
-        Ok(())
     });
-    trial.with_ignored_flag(!support::is_ci() && options.obstacle().is_some())
+    trial.needs_cluster(options)
 }

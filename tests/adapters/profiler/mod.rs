@@ -6,8 +6,9 @@ mod page;
 mod programs;
 
 use libtest_mimic::Trial;
-use support::{Job, has_gfortran, is_ci, peer_variables};
+use support::{Job, has_gfortran, peer_variables};
 
+use crate::mimic::Needs;
 use crate::mpis::{MPICH_4, MPICH_5, MUSTER, Mpi, OPEN_MPI_4, OPEN_MPI_5, mpiexec};
 use crate::{TWO_NODES, trial};
 use page::{Page, profile};
@@ -45,8 +46,7 @@ pub fn trials() -> Vec<Trial> {
             let trial = trial(name("fortran"), &needs, move || {
                 known::assert_fortran(&run_known(binary, library, "known.f90", &[]));
             });
-            let is_ignored = trial.has_ignored_flag() || !has_gfortran() && !is_ci();
-            trials.push(trial.with_ignored_flag(is_ignored));
+            trials.push(trial.needs(has_gfortran()));
         }
     }
     trials
