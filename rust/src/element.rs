@@ -20,9 +20,12 @@ use crate::error::{Error, error};
 pub trait Element: Copy + Default + Send + Sync + 'static + sealed::Sealed {}
 
 mod sealed {
+    /// A program can reach the constants of a supertrait. Through this, it reaches nothing more.
+    pub struct Opaque(pub(crate) muster_core::Datatype);
+
     pub trait Sealed {
         #[doc(hidden)]
-        const DATATYPE: muster_core::Datatype;
+        const DATATYPE: Opaque;
     }
 }
 
@@ -30,7 +33,7 @@ macro_rules! elements {
     ($($type:ty: $datatype:ident),*) => {$(
         impl Element for $type {}
         impl sealed::Sealed for $type {
-            const DATATYPE: Datatype = Datatype::$datatype;
+            const DATATYPE: sealed::Opaque = sealed::Opaque(Datatype::$datatype);
         }
     )*};
 }
@@ -45,13 +48,14 @@ const IS_VALID: &str = "a slice is a valid buffer";
 #[inline]
 pub(crate) fn outgoing<T: Element>(data: &[T]) -> SendBuffer<'_> {
     // SAFETY: the datatype has the size of `T`, which has no padding, and the borrow is kept.
-    unsafe { SendBuffer::from_raw(data.as_ptr().cast(), data.len(), T::DATATYPE) }.expect(IS_VALID)
+    unsafe { SendBuffer::from_raw(data.as_ptr().cast(), data.len(), T::DATATYPE.0) }
+        .expect(IS_VALID)
 }
 
 #[inline]
 pub(crate) fn incoming<T: Element>(room: &mut [T]) -> RecvBuffer<'_> {
     // SAFETY: the datatype has the size of `T`, any bytes are a `T`, and the borrow is kept.
-    unsafe { RecvBuffer::from_raw(room.as_mut_ptr().cast(), room.len(), T::DATATYPE) }
+    unsafe { RecvBuffer::from_raw(room.as_mut_ptr().cast(), room.len(), T::DATATYPE.0) }
         .expect(IS_VALID)
 }
 
@@ -92,7 +96,7 @@ impl Cut<'_> {
         match self {
             // SAFETY: as in `outgoing`, for the parts make up `data`. Send parts are only read.
             Self::Even(count) => unsafe {
-                Parts::even(data.as_ptr().cast_mut().cast(), count, T::DATATYPE, ranks)
+                Parts::even(data.as_ptr().cast_mut().cast(), count, T::DATATYPE.0, ranks)
                     .map_err(Error)
             },
             Self::Counts(counts) => {
@@ -107,7 +111,7 @@ impl Cut<'_> {
         match self {
             // SAFETY: as in `incoming`, for the parts make up `room`.
             Self::Even(count) => unsafe {
-                Parts::even(room.as_mut_ptr().cast(), count, T::DATATYPE, ranks).map_err(Error)
+                Parts::even(room.as_mut_ptr().cast(), count, T::DATATYPE.0, ranks).map_err(Error)
             },
             Self::Counts(counts) => {
                 let parts = counts

@@ -109,4 +109,6 @@ const _: fn() = || {
     is_send::<Communicator<'_>>();
     is_send_and_sync::<(Session, Group, Error)>();
     let _: fn(ErrorClass) -> &'static str = ErrorClass::description;
+    fn is_plain<T: Copy + Eq + std::fmt::Debug>() {}
+    is_plain::<ErrorClass>();
 };
