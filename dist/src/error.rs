@@ -97,6 +97,22 @@ impl Error {
     }
 }
 
+/// For `map_err`.
+pub(crate) fn unwritable(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Error {
+    |cause| Error::Write {
+        path: path.into(),
+        cause,
+    }
+}
+
+/// For `map_err`.
+pub(crate) fn unreadable(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Error {
+    |cause| Error::Read {
+        path: path.into(),
+        cause,
+    }
+}
+
 /// Writes to standard output. A reader that has left, as `head` does, is no error.
 pub(crate) fn print(text: impl AsRef<[u8]>) -> Result<()> {
     let mut output = io::stdout();

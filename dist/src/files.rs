@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
+use crate::error::{Result, unwritable};
 use crate::sweeper::undisturbed;
 
 /// A file, and its place in a tree.
@@ -59,7 +59,7 @@ impl Entry {
     pub(crate) fn write_in(&self, root: &Path) -> Result<()> {
         let path = root.join(&self.path);
         let written = undisturbed(|| self.content.replace(&path));
-        written.map_err(|cause| Error::Write { path, cause })
+        written.map_err(unwritable(path))
     }
 }
 

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path};
 
-use crate::error::{Error, Result, print};
+use crate::error::{Error, Result, print, unwritable};
 use crate::files::Entry;
 use crate::wrapper::{Flags, NEW_TAGS, install_modules};
 use crate::{VERSION, bproc, manual, payload, tree};
@@ -44,10 +44,7 @@ const LINKS: &[(&str, &str)] = &[
 ];
 
 pub(crate) fn install(prefix: &Path) -> Result<()> {
-    let root = path::absolute(prefix).map_err(|cause| Error::Write {
-        path: prefix.into(),
-        cause,
-    })?;
+    let root = path::absolute(prefix).map_err(unwritable(prefix))?;
     tree::check_searchable(&root)?;
 
     let mut entries = payload::adapters();

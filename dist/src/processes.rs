@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use muster_launcher::roster::{self, Job, Rank};
 
-use crate::error::{Error, Result, print};
+use crate::error::{Error, Result, print, unreadable};
 
 /// Raised only when a field of the JSON goes or changes its meaning.
 const JSON_VERSION: u32 = 1;
@@ -100,10 +100,7 @@ pub(crate) fn ps(matches: &ArgMatches) -> Result<()> {
         .flatten()
         .copied()
         .collect();
-    let jobs = roster::list(&ids).map_err(|cause| Error::Read {
-        path: "/proc/net/unix".into(),
-        cause,
-    })?;
+    let jobs = roster::list(&ids).map_err(unreadable("/proc/net/unix"))?;
     print(match matches.get_flag("json") {
         true => format!(
             "{:#}\n",

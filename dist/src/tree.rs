@@ -13,7 +13,7 @@ use std::{env, io};
 
 use muster_settings::ownership;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, unreadable};
 use crate::files::Entry;
 use crate::{VERSION, bproc, payload};
 
@@ -39,10 +39,7 @@ pub(crate) fn root() -> Result<PathBuf> {
 
 /// The directory of the running command.
 pub(crate) fn bin_directory() -> Result<PathBuf> {
-    let mut path = env::current_exe().map_err(|cause| Error::Read {
-        path: "/proc/self/exe".into(),
-        cause,
-    })?;
+    let mut path = env::current_exe().map_err(unreadable("/proc/self/exe"))?;
     path.pop();
     Ok(path)
 }
@@ -57,7 +54,7 @@ pub(crate) fn command(name: &str, version_flag: &str) -> Result<Entry> {
     if !(answer.contains("Muster") && answer.contains(VERSION)) {
         return Err(Error::ForeignCommand(path));
     }
-    let bytes = fs::read(&path).map_err(|cause| Error::Read { path, cause })?;
+    let bytes = fs::read(&path).map_err(unreadable(path))?;
     Ok(Entry::executable(format!("bin/{name}"), bytes))
 }
 

@@ -8,7 +8,7 @@ use muster_abi_adapter::{MUSTER, Toolchain, libraries};
 use muster_launcher::ADAPTER_RECORD;
 
 use super::{described, mpi_argument};
-use crate::error::{Error, Result, print};
+use crate::error::{Error, Result, print, unreadable, unwritable};
 use crate::files::Entry;
 use crate::sweeper::{Sweeper, undisturbed};
 use crate::{payload, tree};
@@ -46,7 +46,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     tree::check_searchable(directory).map_err(|error| Error::Usage(error.to_string()))?;
     check_vacant(directory)?;
 
-    let draft = tempfile::tempdir().map_err(unwritable(&std::env::temp_dir()))?;
+    let draft = tempfile::tempdir().map_err(unwritable(std::env::temp_dir()))?;
     let _sweeper = Sweeper::of(draft.path());
     Toolchain::new().build(&libraries, draft.path())?;
     undisturbed(|| {
@@ -75,24 +75,16 @@ fn check_vacant(directory: &Path) -> Result<()> {
 
 /// Each file is replaced at once, so a running job keeps the libraries that it has mapped.
 fn deliver(draft: &Path, directory: &Path) -> Result<()> {
-    let unreadable = |cause| Error::Read {
-        path: draft.into(),
-        cause,
-    };
-    for file in fs::read_dir(draft).map_err(unreadable)? {
-        let file = file.map_err(unreadable)?;
+    for file in fs::read_dir(draft).map_err(unreadable(draft))? {
+        let file = file.map_err(unreadable(draft))?;
         let entry = match fs::read_link(file.path()) {
             Ok(target) => Entry::link(file.file_name(), target),
-            Err(_) => {
-                Entry::executable(file.file_name(), fs::read(file.path()).map_err(unreadable)?)
-            }
+            Err(_) => Entry::executable(
+                file.file_name(),
+                fs::read(file.path()).map_err(unreadable(draft))?,
+            ),
         };
         entry.write_in(directory)?;
     }
     Ok(())
-}
-
-fn unwritable(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
-    let path = path.to_owned();
-    |cause| Error::Write { path, cause }
 }

@@ -10,7 +10,7 @@ use clap::{Arg, ArgMatches, Command, ValueHint, value_parser};
 use muster_abi_description::{Description, READY_MADE, resolve};
 use tempfile::TempDir;
 
-use crate::error::{Error, Result, print};
+use crate::error::{Result, print, unwritable};
 use crate::sweeper::Sweeper;
 
 pub(crate) fn command() -> Command {
@@ -43,10 +43,7 @@ fn inspect(matches: &ArgMatches) -> Result<()> {
     let text = described(matches, "MPICC")?.to_toml();
     match matches.get_one::<PathBuf>("output") {
         None => print(text),
-        Some(path) => fs::write(path, text).map_err(|cause| Error::Write {
-            path: path.clone(),
-            cause,
-        }),
+        Some(path) => fs::write(path, text).map_err(unwritable(path)),
     }
 }
 

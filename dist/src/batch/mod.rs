@@ -15,7 +15,7 @@ use std::process::Command;
 use clap::ArgMatches;
 use muster_settings::text::quoted;
 
-use crate::error::{Error, Result, print};
+use crate::error::{Error, Result, print, unreadable};
 use options::Options;
 pub(crate) use options::{command, refuse_launcher_flags};
 
@@ -67,12 +67,8 @@ pub(crate) fn batch(matches: &ArgMatches) -> Result<()> {
 }
 
 fn script(scheduler: Scheduler, options: &Options) -> Result<String> {
-    let unknown = |what: &str, cause| Error::Read {
-        path: what.into(),
-        cause,
-    };
-    let directory = env::current_dir().map_err(|why| unknown("the working directory", why))?;
-    let muster = env::current_exe().map_err(|why| unknown("the path of muster", why))?;
+    let directory = env::current_dir().map_err(unreadable("the working directory"))?;
+    let muster = env::current_exe().map_err(unreadable("the path of muster"))?;
     let launcher: [OsString; 2] = [muster.into(), "run".into()];
     let words = launcher.iter().chain(&options.arguments);
     let words: Vec<_> = words.map(|word| quoted(word)).collect();

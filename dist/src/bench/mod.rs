@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use clap::{Arg, ArgMatches, Command, ValueHint, value_parser};
 use muster_bench_kit::Benchmark;
 
-use crate::error::{Error, Result, print};
+use crate::error::{Result, print, unwritable};
 use crate::{payload, tree};
 use workshop::Workshop;
 
@@ -65,21 +65,17 @@ pub(crate) fn be_rank(arguments: &[OsString]) -> Result<ExitCode> {
 
 fn run_sessions(matches: &ArgMatches) -> Result<()> {
     let json_path = matches.get_one::<PathBuf>("json");
-    let failure = |path: &PathBuf, cause| Error::Write {
-        path: path.clone(),
-        cause,
-    };
     // A bad path shows before the long wait, and a failed run leaves earlier results alone.
     if let Some(path) = json_path {
         let opened = std::fs::File::options()
             .append(true)
             .create(true)
             .open(path);
-        opened.map_err(|cause| failure(path, cause))?;
+        opened.map_err(unwritable(path))?;
     }
     let Results { text, json } = sessions::run(matches, &Workshop::new()?)?;
     print(text)?;
     json_path.map_or(Ok(()), |path| {
-        std::fs::write(path, format!("{json:#}\n")).map_err(|cause| failure(path, cause))
+        std::fs::write(path, format!("{json:#}\n")).map_err(unwritable(path))
     })
 }

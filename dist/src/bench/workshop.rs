@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, unwritable};
 use crate::sweeper::Sweeper;
 use crate::tree;
 
@@ -17,10 +17,8 @@ pub(super) struct Workshop {
 
 impl Workshop {
     pub(super) fn new() -> Result<Self> {
-        let directory = TempDir::with_prefix("muster-bench-").map_err(|cause| Error::Write {
-            path: std::env::temp_dir(),
-            cause,
-        })?;
+        let directory =
+            TempDir::with_prefix("muster-bench-").map_err(unwritable(std::env::temp_dir()))?;
         Ok(Self {
             _sweeper: Sweeper::of(directory.path()),
             directory,

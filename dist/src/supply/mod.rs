@@ -11,9 +11,9 @@ use muster_abi_adapter::{Toolchain, libraries};
 use muster_abi_description::{Description, FAMILIES, inspect, ready_made};
 use muster_launcher::C_ONLY;
 
-use crate::error::{Error, Result, print};
+use crate::error::{Error, Result, print, unwritable};
 use crate::tree;
-use store::{Found, Store, Workshop, unwritable};
+use store::{Found, Store, Workshop};
 
 /// Prints the root of this build's tree. Given an `mpicc` and names of ready-made descriptions, it
 /// then prints that MPI's library, and the directories whose libraries run such programs on it.

@@ -18,12 +18,12 @@ use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::{env, ffi::OsStr, io};
+use std::{env, ffi::OsStr};
 
 use muster_settings::text::reason;
 use tempfile::TempDir;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, unwritable};
 use crate::files::Entry;
 use crate::{payload, tree};
 
@@ -167,11 +167,6 @@ impl Workshop {
             _ => Ok(()),
         }
     }
-}
-
-pub(super) fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    let path = path.to_owned();
-    |cause| Error::Write { path, cause }
 }
 
 fn digest(value: impl Hash) -> String {

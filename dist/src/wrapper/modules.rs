@@ -11,7 +11,7 @@ use std::process::{Command, Output, Stdio};
 use std::{io, iter};
 
 use super::Compiler;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, unwritable};
 use crate::sweeper::Sweeper;
 use crate::{payload, tree};
 
@@ -56,13 +56,9 @@ fn name(compiler: &Compiler) -> Result<String> {
 }
 
 fn build(compiler: &Compiler, source: &Path, place: &Path) -> Result<()> {
-    let cannot_write = |cause| Error::Write {
-        path: place.into(),
-        cause,
-    };
     let parent = place.parent().expect("it has a name");
-    fs::create_dir_all(parent).map_err(cannot_write)?;
-    let lock = File::create(place.with_extension("lock")).map_err(cannot_write)?;
+    fs::create_dir_all(parent).map_err(unwritable(place))?;
+    let lock = File::create(place.with_extension("lock")).map_err(unwritable(place))?;
     // It only saves `make -j` some work, so a file system without locks will do.
     lock.lock().ok();
     if place.is_dir() {
@@ -72,7 +68,7 @@ fn build(compiler: &Compiler, source: &Path, place: &Path) -> Result<()> {
     workshop
         .prefix(".muster")
         .permissions(Permissions::from_mode(0o777));
-    let workshop = workshop.tempdir_in(parent).map_err(cannot_write)?;
+    let workshop = workshop.tempdir_in(parent).map_err(unwritable(place))?;
     let _sweeper = Sweeper::of(workshop.path());
 
     let mut compile = compiler.command();
@@ -86,7 +82,7 @@ fn build(compiler: &Compiler, source: &Path, place: &Path) -> Result<()> {
     run(archive, workshop.path(), Error::Archiver)?;
 
     match fs::rename(workshop.path(), place) {
-        Err(cause) if !place.is_dir() => Err(cannot_write(cause)),
+        Err(cause) if !place.is_dir() => Err(unwritable(place)(cause)),
         _ => Ok(()),
     }
 }

@@ -11,7 +11,7 @@ use std::path::Path;
 use clap::{Arg, ArgMatches, Command, value_parser};
 
 use super::{Results, Workshop};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, unreadable};
 use sample::Sample;
 
 /// Each rank is a process on this machine.
@@ -164,9 +164,6 @@ fn measure(
             .arg(way.start);
         mpiexec.args(way.is_all_pairs.then_some("all-pairs"))
     })?;
-    let report = std::fs::read(&report).map_err(|cause| Error::Read {
-        path: report,
-        cause,
-    })?;
+    let report = std::fs::read(&report).map_err(unreadable(report))?;
     Sample::read(&times, &report, nodes, way.is_local()).map_err(Error::Benchmark)
 }
