@@ -259,9 +259,7 @@ pub fn rows() -> Vec<Row> {
             let size = match bytes {
                 _ if sizes.is_empty() => String::new(),
                 _ if bytes.is_multiple_of(MB) => format!(" {} MB each", bytes / MB),
-                MIB.. => format!(" {} MiB", bytes / MIB),
-                KIB.. => format!(" {} KiB", bytes / KIB),
-                _ => format!(" {bytes} B"),
+                _ => format!(" {}", muster_bench_kit::bytes(bytes as u64)),
             };
             for &ranks in ranks {
                 rows.push(Row {

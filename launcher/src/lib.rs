@@ -50,7 +50,7 @@ pub use job_map::Need;
 #[doc(hidden)]
 pub use outline::{Outline, outline};
 #[doc(hidden)]
-pub use sys::Lifeline;
+pub use sys::{Lifeline, cpus};
 #[doc(hidden)]
 pub use use_mpi::{ADAPTER_RECORD, C_ONLY, GUIDE_PATH, SUPPLY_FLAG};
 #[doc(hidden)]

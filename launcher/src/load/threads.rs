@@ -7,6 +7,8 @@ use std::{fs, io, process};
 
 use muster_mapping::CpuSet;
 
+use crate::sys::process::StatLine;
+
 /// Ends a walk through parents that were reaped, and their numbers used again, during a scan.
 const MOST_ANCESTORS: usize = 256;
 
@@ -94,16 +96,12 @@ impl Stat {
     }
 
     fn parse(line: &[u8]) -> Option<Self> {
-        // The command's name may hold anything, parentheses too.
-        let rest = str::from_utf8(&line[memchr::memrchr(b')', line)? + 1..]).ok()?;
-        let fields: Vec<&str> = rest.split_ascii_whitespace().collect();
-        // By the numbers of proc(5).
-        let field = |number: usize| fields.get(number - 3);
+        let line = StatLine::split(line)?;
         Some(Self {
-            is_running: *field(3)? == "R",
-            parent: field(4)?.parse().ok()?,
-            threads: field(20)?.parse().ok()?,
-            cpu: field(39)?.parse().ok()?,
+            is_running: line.field(3) == Some('R'),
+            parent: line.field(4)?,
+            threads: line.field(20)?,
+            cpu: line.field(39)?,
         })
     }
 }

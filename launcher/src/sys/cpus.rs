@@ -18,7 +18,7 @@ pub(super) fn mask(cpus: &CpuSet) -> Vec<libc::c_ulong> {
 }
 
 /// The CPUs that `taskset` and cpusets leave to this process.
-pub(crate) fn allowed() -> io::Result<CpuSet> {
+pub fn allowed() -> io::Result<CpuSet> {
     allowed_to(0)
 }
 
@@ -38,7 +38,7 @@ pub(crate) fn allowed_to(pid: u32) -> io::Result<CpuSet> {
 }
 
 /// Binds the first thread of a process that is running already.
-pub(crate) fn bind(pid: nix::unistd::Pid, cpus: &CpuSet) -> io::Result<()> {
+pub fn bind(pid: nix::unistd::Pid, cpus: &CpuSet) -> io::Result<()> {
     let mask = mask(cpus);
     // SAFETY: the kernel reads the size given, which is that of `mask`.
     let result =

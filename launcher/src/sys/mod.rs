@@ -3,7 +3,7 @@
 mod c_string;
 pub(crate) mod children;
 pub(crate) mod clock;
-pub(crate) mod cpus;
+pub mod cpus;
 pub(crate) mod descriptors;
 mod lifeline;
 pub(crate) mod mpir;

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::str::FromStr;
 
 use nix::unistd::Pid;
 
@@ -11,6 +12,22 @@ use nix::unistd::Pid;
 pub(crate) fn signal(pid: Pid, signal: i32) -> bool {
     // SAFETY: it touches no memory.
     unsafe { libc::kill(pid.as_raw(), signal) == 0 }
+}
+
+/// The line of a process's or thread's `stat` file.
+pub(crate) struct StatLine<'a>(Vec<&'a str>);
+
+impl<'a> StatLine<'a> {
+    pub fn split(line: &'a [u8]) -> Option<Self> {
+        // The fields follow the command's name, which may hold anything, parentheses too.
+        let rest = str::from_utf8(&line[memchr::memrchr(b')', line)? + 1..]).ok()?;
+        Some(Self(rest.split_ascii_whitespace().collect()))
+    }
+
+    /// By its number in proc(5), from 3 on.
+    pub fn field<T: FromStr>(&self, number: usize) -> Option<T> {
+        self.0.get(number - 3)?.parse().ok()
+    }
 }
 
 /// From `/proc/PID/stat`.
@@ -28,15 +45,13 @@ pub(crate) struct Status {
 impl Status {
     pub fn of(pid: Pid) -> Option<Self> {
         let line = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        let line = String::from_utf8_lossy(&line);
-        // The fields follow the name, which may itself hold spaces and parentheses.
-        let fields: Vec<&str> = line.rsplit_once(')')?.1.split_whitespace().collect();
-        let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
+        let line = StatLine::split(&line)?;
+        let field = |number| line.field::<u64>(number);
         // SAFETY: it touches no memory.
         let constant = |name| unsafe { libc::sysconf(name) } as u64;
         let seconds = |ticks: u64| ticks as f64 / constant(libc::_SC_CLK_TCK) as f64;
         Some(Self {
-            state: fields.first()?.chars().next()?,
+            state: line.field(3)?,
             parent: Pid::from_raw(field(4)? as i32),
             cpu_seconds: seconds(field(14)? + field(15)?),
             start_seconds: seconds(field(22)?),

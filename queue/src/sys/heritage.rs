@@ -1,7 +1,7 @@
 //! What a command inherits besides its environment and directory. A job gets its own submitter's,
 //! not that of whoever happened to start the server.
 
-use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
+use muster_launcher::cpus;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::Pid;
@@ -26,7 +26,7 @@ pub(crate) struct Heritage {
     pub umask: u32,
     pub soft_limits: Vec<(String, u64)>,
     /// The CPUs that it may run on.
-    pub affinity: Vec<usize>,
+    pub affinity: Vec<u16>,
 }
 
 impl Heritage {
@@ -34,22 +34,18 @@ impl Heritage {
         let mask = umask(Mode::empty());
         umask(mask);
         let soft = |&(name, resource): &(&str, _)| Some((name.into(), getrlimit(resource).ok()?.0));
-        let allowed = sched_getaffinity(THIS_PROCESS).unwrap_or_default();
-        let is_allowed = |&cpu: &usize| allowed.is_set(cpu) == Ok(true);
+        let allowed = cpus::allowed().unwrap_or_default();
         Self {
             umask: mask.bits(),
             soft_limits: LIMITS.iter().filter_map(soft).collect(),
-            affinity: (0..CpuSet::count()).filter(is_allowed).collect(),
+            affinity: allowed.iter().flat_map(u16::try_from).collect(),
         }
     }
 
     /// If none of those CPUs is left, this process keeps its own.
     pub fn assume_affinity(&self) {
-        let mut allowed = CpuSet::new();
-        for &cpu in &self.affinity {
-            let _ = allowed.set(cpu);
-        }
-        let _ = sched_setaffinity(THIS_PROCESS, &allowed);
+        let allowed = self.affinity.iter().map(|&cpu| u32::from(cpu));
+        let _ = cpus::bind(THIS_PROCESS, &allowed.collect());
     }
 
     /// As far as the hard limits allow. It allocates nothing, and so may follow a fork.
