@@ -216,11 +216,18 @@ fn no_modules_form_a_circle() {
     let (members, _) = members.split_once(']').unwrap();
     let directories = members.split('"').skip(1).step_by(2);
     let mut found = BTreeMap::new();
-    for directory in directories.filter(|it| *it != "mpi") {
+    for directory in directories {
         found.insert(
             directory,
             in_circles(&repository(directory).join("src"), ""),
         );
+    }
+    let in_library = found.get_mut("mpi").unwrap();
+    for row in table("| Module | Why its files") {
+        let parent = &row[0][0];
+        let is_its_file = |it: &mut String| it.rsplit_once("::").is_some_and(|it| it.0 == parent);
+        let excused = in_library.extract_if(.., is_its_file).count();
+        assert!(excused > 0, "{parent} has no circle; take it off the page");
     }
     found.retain(|_, modules| !modules.is_empty());
     assert!(

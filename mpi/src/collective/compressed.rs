@@ -7,22 +7,15 @@
 //! Every other step is exact, unless it asks for loss here. The messages are those of the plain
 //! algorithms, so a rank with another setting gets errors, and waits for nothing that never comes.
 
-use std::collections::VecDeque;
-
-use super::link::Link;
-use super::wire::Wire;
 use super::{Collective, Reducer};
 use crate::compression::{
     self, Compression, Declaration, Element, LONGEST_UNCOMPRESSED, Tape, Terms, element_of,
 };
-use crate::{Datatype, RecvBuffer, SendBuffer};
+use crate::{Datatype, RecvBuffer, Result, SendBuffer};
 
 /// The part of the bound for all operands of a reduction, and again for its result. As many bytes
 /// move in the one half as in the other. The rest covers roundings that go the other way.
 const HALF_OF_THE_BOUND: f64 = 7.0 / 16.0;
-
-/// A compressed segment waits for its receiver's consent, so a chain keeps this many under way.
-const SEGMENTS_UNDER_WAY: usize = 8;
 
 /// How the messages of one step of a collective are compressed.
 #[derive(Clone)]
@@ -155,7 +148,7 @@ impl Plan {
     }
 
     /// For pieces of data that is long as a whole.
-    fn in_pieces(self) -> Self {
+    pub(super) fn in_pieces(self) -> Self {
         Self {
             longest_plain: 0,
             ..self
@@ -179,9 +172,18 @@ impl Plan {
     }
 
     /// Gives a rank's own copy of what it has sent the values that its receivers got.
-    pub(super) fn align(&self, link: &Link<'_, impl Wire>, own: &mut RecvBuffer<'_>) {
-        if let Some(tape) = self.sent.as_ref().filter(|_| self.setting.is_lossy()) {
-            link.note(tape.play_back(self.setting, own));
+    pub(super) fn align(&self, own: &mut RecvBuffer<'_>) -> Result<()> {
+        match self.sent.as_ref().filter(|_| self.setting.is_lossy()) {
+            Some(tape) => tape.play_back(self.setting, own),
+            None => Ok(()),
+        }
+    }
+
+    /// Fails if what it has recorded was not compressed.
+    pub(super) fn check_has_frames(&self) -> Result<()> {
+        match self.received.as_ref().and_then(Tape::declared) {
+            Some(_) => Ok(()),
+            None => Err(compression::conflict(Compression::Off, self.setting)),
         }
     }
 }
@@ -207,68 +209,5 @@ fn tolerance(reducer: &Reducer, element: Element) -> (Element, bool) {
         Some(5.0) => (element, true),
         Some(2.0 | 3.0) => (element, false),
         _ => (Element::Bytes, false),
-    }
-}
-
-/// Keeps no more than a window of `sends` under way, or none if `is_last`.
-async fn retire<W: Wire>(link: &Link<'_, W>, sends: &mut VecDeque<W::Transfer<'_>>, is_last: bool) {
-    let most = if is_last { 0 } else { SEGMENTS_UNDER_WAY };
-    while sends.len() > most
-        && let Some(transfer) = sends.pop_front()
-    {
-        link.note(transfer.await);
-    }
-}
-
-/// The root's part in a broadcast down a chain.
-pub(super) async fn feed_chain<W: Wire>(
-    link: &Link<'_, W>,
-    plan: &Plan,
-    segments: std::slice::Chunks<'_, u8>,
-) {
-    let (plan, mut sends) = (plan.lossy().in_pieces(), VecDeque::new());
-    for segment in segments {
-        let data = SendBuffer::from_bytes(segment);
-        sends.push_back(link.with(Some(&plan)).start_send(data, link.after(1)));
-        retire(link, &mut sends, false).await;
-    }
-    retire(link, &mut sends, true).await;
-}
-
-/// Another rank's part in it.
-pub(super) async fn relay<W: Wire>(
-    link: &Link<'_, W>,
-    plan: &Plan,
-    mut segments: std::slice::ChunksMut<'_, u8>,
-    root: usize,
-) {
-    let (mut recvs, mut sends) = (VecDeque::new(), VecDeque::new());
-    let passes_on = link.after(1) != root;
-    loop {
-        while recvs.len() < SEGMENTS_UNDER_WAY
-            && let Some(segment) = segments.next()
-        {
-            let (plan, room) = (
-                plan.recording(passes_on).in_pieces(),
-                RecvBuffer::from_bytes(segment),
-            );
-            // SAFETY: the segment is borrowed till the end, and read only once it has been received.
-            let data = unsafe { room.alias() }.into_send();
-            let transfer = link.with(Some(&plan)).start_recv(room, link.before(1));
-            recvs.push_back((transfer, plan, data));
-        }
-        let Some((transfer, plan, data)) = recvs.pop_front() else {
-            return retire(link, &mut sends, true).await;
-        };
-        link.check_arrival(transfer.await, data.len(), true);
-        // A plain segment is too short to be announced, so the engine had no chance to refuse it.
-        if plan.received.as_ref().and_then(Tape::declared).is_none() {
-            link.note::<()>(Err(compression::conflict(Compression::Off, plan.setting)));
-        }
-        if passes_on {
-            let plan = plan.replaying();
-            sends.push_back(link.with(Some(&plan)).start_send(data, link.after(1)));
-            retire(link, &mut sends, false).await;
-        }
     }
 }

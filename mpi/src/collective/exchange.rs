@@ -53,7 +53,7 @@ pub(super) async fn allgather(
     let link = link.with(plan.as_deref());
     link.exchange(Some(&mine), Some(recv)).await;
     if let Some(plan) = link.plan {
-        plan.align(&link, &mut recv.part(link.rank));
+        link.note(plan.align(&mut recv.part(link.rank)));
     }
     Ok(())
 }

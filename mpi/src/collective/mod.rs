@@ -12,6 +12,7 @@
 //! binomial tree: a range splits at the largest power of two below its length, lower ranks on the left.
 
 mod call;
+mod chain;
 pub(crate) mod check;
 mod compressed;
 mod discovery;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::compressed;
+use super::chain;
 use super::link::Link;
 use super::packed::{packed, zeroed};
 use super::wire::Wire;
@@ -57,12 +57,7 @@ pub(super) async fn bcast_root(link: &Link<'_, impl Wire>, send: &SendBuffer<'_>
         let plan = plan.map(|plan| Box::new(plan.lossy().encoding_once(tree.children().count())));
         send_down(&link.with(plan.as_deref()), &tree, send).await;
     } else if let Some(plan) = link.plan {
-        Box::pin(compressed::feed_chain(
-            link,
-            plan,
-            packed(send)?.chunks(SEGMENT_LEN),
-        ))
-        .await;
+        Box::pin(chain::feed(link, plan, packed(send)?.chunks(SEGMENT_LEN))).await;
     } else {
         for segment in packed(send)?.chunks(SEGMENT_LEN) {
             link.send_bytes(segment, link.after(1)).await;
@@ -104,7 +99,7 @@ async fn send_down(link: &Link<'_, impl Wire>, tree: &Tree, data: &SendBuffer<'_
 /// Receives each segment while the one before it goes on to the next rank.
 async fn relay(link: &Link<'_, impl Wire>, bytes: &mut [u8], root: usize) {
     if let Some(plan) = link.plan {
-        return Box::pin(compressed::relay(
+        return Box::pin(chain::relay(
             link,
             plan,
             bytes.chunks_mut(SEGMENT_LEN),

@@ -2,36 +2,8 @@
 
 use super::crew::Turn;
 use super::transfer::Transfer;
-use super::{File, background, not_negative};
-use crate::{RecvBuffer, Request, Result, SendBuffer, Status, error, lock, progress};
-
-/// The memory of an access, which tells its direction.
-pub enum Data<'a> {
-    /// To write from.
-    Write(SendBuffer<'a>),
-    /// To read into.
-    Read(RecvBuffer<'a>),
-}
-
-impl Data<'_> {
-    pub(super) fn empty(is_write: bool) -> Self {
-        match is_write {
-            true => Self::Write(SendBuffer::from_bytes(&[])),
-            false => Self::Read(RecvBuffer::from_bytes(&mut [])),
-        }
-    }
-
-    pub(super) fn is_write(&self) -> bool {
-        matches!(self, Self::Write(_))
-    }
-
-    pub(super) fn as_send(&self) -> SendBuffer<'_> {
-        match self {
-            Self::Write(data) => data.clone(),
-            Self::Read(data) => data.as_send(),
-        }
-    }
-}
+use super::{Data, File, background, not_negative};
+use crate::{Request, Result, Status, error, lock, progress};
 
 /// Where an access begins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,6 +11,7 @@ mod access;
 mod background;
 mod counter;
 mod crew;
+mod data;
 mod datarep;
 mod handler;
 mod hints;
@@ -32,7 +33,8 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 
-pub use access::{Data, Place, Split};
+pub use access::{Place, Split};
+pub use data::Data;
 pub use datarep::{Datarep, Extents, ReadConversion, Registered, WriteConversion};
 pub use mode::Mode;
 pub use pointers::Whence;

@@ -7,6 +7,7 @@ mod card;
 mod crowding;
 mod directory;
 mod launcher;
+mod socket;
 pub(crate) mod terms;
 
 use std::fmt::Display;

@@ -12,26 +12,14 @@ use muster_shm::{copy, copy_past_cache};
 
 use super::remote;
 use super::route::Route;
+use super::target::Target;
 use super::update::{Action, Comparand, Operands, Update};
 use super::{Flavour, Peer, Window};
 use crate::job::outgrows_cache;
-use crate::{Datatype, Op, RecvBuffer, Request, Result, SendBuffer, Status, error};
+use crate::{Op, RecvBuffer, Request, Result, SendBuffer, Status, error};
 
 /// Shorter puts always go through the cache.
 const LONG_PUT: usize = 16 << 10;
-
-/// Where an operation goes.
-#[derive(Clone, Debug)]
-pub struct Target {
-    /// The rank, or [`PROC_NULL`](crate::PROC_NULL).
-    pub rank: i32,
-    /// From the start of the rank's part, in its units. In a dynamic window, an address.
-    pub displacement: isize,
-    /// The number of elements.
-    pub count: usize,
-    /// Their type.
-    pub datatype: Datatype,
-}
 
 impl Window {
     /// `MPI_Put`.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use muster_shm::remote_memory::{self, Run};
 use muster_shm::{Address, Chunk};
 
-use super::node::allgather;
+use super::gather::allgather;
 use super::{Flavour, Hints};
 use crate::job::Job;
 use crate::{Communicator, ContextId, Error, Info, Result, error, memory};

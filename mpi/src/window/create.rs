@@ -9,7 +9,8 @@ use std::sync::{Arc, Mutex};
 use muster_shm::window::Seats;
 
 use super::card::{Card, Wish};
-use super::node::{Node, allgather, cause_on};
+use super::gather::{allgather, cause_on};
+use super::node::Node;
 use super::{Flavour, Hints, Part, Peer, Settings, Site, State, Window, dynamic, remote, sync};
 use crate::{Attributes, Communicator, ErrorHandler, Exclusive, Info, Result, error, memory};
 

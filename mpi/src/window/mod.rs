@@ -15,6 +15,7 @@ mod access;
 mod card;
 mod create;
 mod dynamic;
+mod gather;
 mod hints;
 mod node;
 mod place;
@@ -22,6 +23,7 @@ mod remote;
 mod route;
 mod site;
 mod sync;
+mod target;
 mod update;
 
 use std::ffi::{OsStr, OsString};
@@ -37,10 +39,10 @@ use crate::{
     Attributes, Blamable, Communicator, ErrorHandler, Exclusive, Group, HasErrorHandler, Info,
     PROC_NULL, Result, Session, error, lock, name,
 };
-pub use access::Target;
 use hints::Hints;
 use site::{Site, wake};
 pub use sync::Assertions;
+pub use target::Target;
 
 /// Where a window's memory comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::place::Foreign;
 use super::remote::Far;
+use super::target::unattached;
 use super::{Flavour, Peer, Target, Window};
 use crate::{Error, RecvBuffer, Result, error};
 
@@ -128,14 +129,5 @@ fn outside(peer: &Peer, target: &Target) -> Error {
         target.displacement,
         peer.unit,
         peer.memory.len()
-    )
-}
-
-#[cold]
-pub(super) fn unattached(rank: usize, bytes: Option<Range<usize>>) -> Error {
-    let place = bytes.map_or(String::new(), |bytes| format!(" in {bytes:#x?}"));
-    error!(
-        RmaRange,
-        "rank {rank} has not attached all the memory{place} that an operation names"
     )
 }

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use muster_shm::stage::Size;
 use rustc_hash::FxHashMap;
 
-use super::plan::{Item, Wishes};
+use super::parcel::{Item, Wishes};
 use crate::collective::nodes::Nodes;
 use crate::collective::words::{Words, as_words};
 

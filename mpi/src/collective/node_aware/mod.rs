@@ -8,7 +8,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `mode`, `model`, `survey` | What the user asks for, what is cheapest, and agreeing on both |
-//! | `plan`, `dealer`, `layout`, `opening` | Who carries what, where it lies, and telling every rank |
+//! | `parcel`, `plan`, `dealer`, `layout`, `opening` | Who carries what, where it lies, and telling every rank |
 //! | `relay` | Moves parcels by a plan, and knows nothing of what they hold |
 //! | `edges`, `packing`, `transfers` | The parts of a standard call: all, those in parcels, and the rest |
 //! | `persistent` | Calls whose lengths never change |
@@ -24,6 +24,7 @@ mod mode;
 mod model;
 mod opening;
 mod packing;
+mod parcel;
 mod persistent;
 mod plan;
 mod relay;
@@ -34,10 +35,10 @@ mod transfers;
 use std::sync::Arc;
 
 pub(super) use lane::Lanes;
+pub(crate) use mode::Mode;
 pub(super) use mode::Preference;
-pub(crate) use mode::{Mode, Steps};
-pub(crate) use model::Load;
-pub(crate) use plan::{Parcel, Wishes};
+pub(crate) use model::{Load, Steps};
+pub(crate) use parcel::{Parcel, Wishes};
 pub(crate) use relay::{Relay, exchanges};
 pub(crate) use site::Site;
 

@@ -5,17 +5,8 @@ use std::sync::Mutex;
 use muster_settings::NODE_AWARE;
 use muster_settings::text::not_one_of;
 
-use super::model::{Figures, LONGEST_PART};
+use super::model::{Figures, LONGEST_PART, Steps};
 use crate::{Info, Result, error, lock, settings};
-
-/// The ways through the nodes' stages.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Steps {
-    /// Each rank sends one message to each node.
-    Two,
-    /// Each node sends one message to each node.
-    Three,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mode {

@@ -1,6 +1,13 @@
 //! What each way would cost. Only the ratios of the times matter.
 
-use super::Steps;
+/// The ways through the nodes' stages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Steps {
+    /// Each rank sends one message to each node.
+    Two,
+    /// Each node sends one message to each node.
+    Three,
+}
 
 /// Sending and receiving one short message between nodes, in nanoseconds of CPU time.
 const MESSAGE: f64 = 7000.0;

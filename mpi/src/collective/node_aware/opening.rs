@@ -4,7 +4,8 @@
 use muster_shm::{Address, Segment};
 
 use super::layout::Plan;
-use super::plan::{Planner, Wishes};
+use super::parcel::Wishes;
+use super::plan::Planner;
 use super::relay::{OpenStage, PLANNING, Relay};
 use super::{Steps, survey};
 use crate::Result;

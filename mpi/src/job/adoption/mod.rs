@@ -16,11 +16,11 @@ use std::os::fd::AsFd;
 use muster_pmi_client::Client;
 use muster_pmi_client::adoption::{MARK, Petition, Ruling};
 
+use super::socket::peer_of;
 use super::{Launcher, launcher_error};
 use crate::{Result, error};
 pub(super) use ending::exit;
 use origin::Origin;
-pub(super) use sys::peer_of;
 
 /// Connects to this process's launcher, after starting one if a job-map variable asks for a job.
 /// It does not return if the job is refused, or rank 0 runs on another machine.

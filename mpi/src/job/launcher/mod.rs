@@ -6,8 +6,8 @@ use std::os::fd::{AsFd, AsRawFd};
 
 use muster_pmi_client::{Client, NodeMap};
 
-use super::adoption::peer_of;
 use super::launcher_error;
+use super::socket::peer_of;
 use crate::Result;
 pub(crate) use pmix::{Pmix, Progress};
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::post::{Kind, Letter, Post};
 use super::wire::{BATCH_HEADER, LONGEST, REPLY_HEADER, Reader};
 use crate::task::Outcome;
-use crate::window::route::unattached;
+use crate::window::target::unattached;
 use crate::{Error, ErrorClass, RecvBuffer, Request, Status, error};
 
 /// What the origin has to do, or wait for, besides a batch's reply.
