@@ -28,8 +28,8 @@ use rustc_hash::FxHashSet;
 use crate::acquaintances::{self, Card};
 use crate::job::{Job, Launcher, Progress, Records, launcher_error};
 use crate::{
-    Channel, ContextId, Group, RecvBuffer, Result, SendBuffer, SendMode, engine, error, lock,
-    progress, report,
+    Channel, ContextId, Error, Group, RecvBuffer, Result, SendBuffer, SendMode, engine, error,
+    lock, progress, report,
 };
 
 /// Returns an id that is new, and the same for all members.
@@ -39,7 +39,7 @@ pub(crate) fn meet(job: &Job, group: &Group, tag: &str) -> Result<ContextId> {
         Some(round) => round,
         None => {
             let tree = Tree::open(job, group, place.derive("round"))?;
-            take_round(&mut tree.spread(with_round(Records::default()))?)
+            take_round(&mut tree.spread(with_round(Records::default()))?)?
         }
     };
     Ok(place.derive(round))
@@ -90,11 +90,15 @@ fn with_round(mut records: Records) -> Records {
     records
 }
 
-fn take_round(records: &mut Records) -> u64 {
-    let (rest, round) = (records.0.split_last_chunk()).expect("the first member has appended it");
+fn take_round(records: &mut Records) -> Result<u64> {
+    let (rest, round) = records.0.split_last_chunk().ok_or_else(damaged)?;
     let (length, round) = (rest.len(), u64::from_le_bytes(*round));
     records.0.truncate(length);
-    round
+    Ok(round)
+}
+
+fn damaged() -> Error {
+    error!(Intern, "a member of the group has sent a damaged message")
 }
 
 /// A process can name one of another world only after an introduction. So it is those of its own
@@ -107,10 +111,9 @@ fn meet_across_worlds(job: &Job, group: &Group, place: ContextId) -> Result<()> 
     let tree = Tree::open(job, group, place.derive("cards"))?;
     let card = job.card(engine::with(|engine| engine.farewells()));
     let cards = tree.spread(tree.gather(Records(card.encode()))?)?;
+    let cards = Card::decode_all(&cards.0).ok_or_else(damaged)?;
     // The group holds their worlds.
-    drop(acquaintances::learn(
-        &Card::decode_all(&cards.0).unwrap_or_default(),
-    ));
+    drop(acquaintances::learn(&cards));
     Ok(())
 }
 
@@ -182,7 +185,7 @@ fn exchange_addresses(
         records = roots.spread(with_round(roots.gather(records.compacted())?))?;
     }
     let mut records = node.spread(records)?;
-    let round = take_round(&mut records);
+    let round = take_round(&mut records)?;
     job.learn(&records);
     Ok(Some(round))
 }
@@ -339,5 +342,16 @@ mod tests {
             12992733643067355215,
         ];
         assert_eq!(tags.map(ContextId::to_bits), first);
+    }
+
+    #[test]
+    fn fuzz_rounds() {
+        let samples = [&b""[..], b"addresses"].map(|it| with_round(Records(it.into())).0);
+        fuzz::Fuzzer::new(samples).bytes(|bytes| {
+            let mut records = Records(bytes.into());
+            let round = take_round(&mut records).ok()?;
+            assert_eq!([&records.0[..], &round.to_le_bytes()].concat(), bytes);
+            Some(())
+        });
     }
 }

@@ -100,6 +100,10 @@ error_classes! {
     Abi = 62, "error in an ABI call";
 }
 
+/// An [`Error`] on its way to other ranks.
+pub(crate) type Notice = [u8; 1024];
+pub(crate) const BLANK_NOTICE: Notice = [0; _];
+
 /// What went wrong. One pointer wide, so that a `Result` stays in registers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error(Box<Details>);
@@ -135,6 +139,26 @@ impl Error {
     pub fn class(&self) -> Option<ErrorClass> {
         ErrorClass::from_code(self.0.code)
     }
+
+    /// Tells other ranks of it: its code, as much of its message as fits, and zeros.
+    pub(crate) fn to_notice(&self) -> Notice {
+        let mut notice = BLANK_NOTICE;
+        let (code, text) = notice.split_at_mut(size_of::<i32>());
+        let len = self.0.message.floor_char_boundary(text.len());
+        code.copy_from_slice(&self.0.code.to_le_bytes());
+        text[..len].copy_from_slice(&self.0.message.as_bytes()[..len]);
+        notice
+    }
+
+    pub(crate) fn from_notice(&[a, b, c, d, ref text @ ..]: &Notice) -> Self {
+        let text = String::from_utf8_lossy(text);
+        let text = text.trim_end_matches('\0').to_owned();
+        match i32::from_le_bytes([a, b, c, d]) {
+            // A C caller would take this code for a success.
+            0 => Self::new(ErrorClass::Intern, text),
+            code => Self::with_code(code, text),
+        }
+    }
 }
 
 impl fmt::Display for Error {
@@ -168,5 +192,34 @@ impl Error {
             message += muster_settings::text::RAISE_FILE_LIMIT;
         }
         Self::new(class, message)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_message_is_cut_between_characters() {
+        let notice = Error::with_code(7, "a".to_owned() + &"é".repeat(600)).to_notice();
+        let cut = Error::with_code(7, "a".to_owned() + &"é".repeat(509));
+        assert_eq!(Error::from_notice(&notice), cut);
+    }
+
+    #[test]
+    fn fuzz_notices_of_errors() {
+        let sample = Error::new(ErrorClass::Io, "no café").to_notice();
+        fuzz::Fuzzer::new([&sample[..16], &sample]).bytes(|bytes| {
+            let mut notice = BLANK_NOTICE;
+            notice.get_mut(..bytes.len())?.copy_from_slice(bytes);
+            let error = Error::from_notice(&notice);
+            assert_ne!(error.code(), 0);
+            // Bytes that are not UTF-8 grow when they are replaced, so the text may be cut now.
+            let again = Error::from_notice(&error.to_notice());
+            assert_eq!(again.code(), error.code());
+            assert!(error.to_string().starts_with(&again.to_string()));
+            assert!(again == error || str::from_utf8(&notice[4..]).is_err());
+            Some(())
+        });
     }
 }

@@ -1,12 +1,11 @@
 //! Makes the failure of one rank that of a whole team, for calls whose ranks check each other.
 
 use super::{Collective, Operands, Reducer, Team};
+use crate::error::BLANK_NOTICE;
 use crate::{Datatype, Error, Op, RecvBuffer, Result};
 
 /// Above every rank.
 const NOBODY: u64 = u64::MAX;
-/// A longer message is cut on its way to the other ranks.
-const LONGEST_MESSAGE: usize = 508;
 
 /// Finds the lowest rank that has failed.
 pub(super) struct Ballot(u64);
@@ -34,19 +33,9 @@ impl Ballot {
         if self.0 == NOBODY {
             return outcome;
         }
-        let mut notice = [0; 4 + LONGEST_MESSAGE];
-        if let Err(error) = &outcome {
-            let text = error.to_string();
-            let text = &text.as_bytes()[..text.len().min(LONGEST_MESSAGE)];
-            notice[..4].copy_from_slice(&error.code().to_le_bytes());
-            notice[4..][..text.len()].copy_from_slice(text);
-        }
+        let mut notice = (outcome.as_ref().err()).map_or(BLANK_NOTICE, Error::to_notice);
         team.bcast_bytes(&mut notice, self.0 as usize)?;
-        outcome?;
-        let (code, text) = notice.split_first_chunk().expect("it starts with a code");
-        let text = String::from_utf8_lossy(text);
-        let text = text.trim_end_matches('\0').to_owned();
-        Err(Error::with_code(i32::from_le_bytes(*code), text))
+        outcome.and_then(|_| Err(Error::from_notice(&notice)))
     }
 }
 

@@ -70,7 +70,7 @@ impl Communicator {
         let mut remote = None;
         if self.remote_group().is_some() {
             let ours: Vec<_> = encode_group(group).collect();
-            remote = Some(decode_group(&self.swap_with_remote(&ours)?));
+            remote = Some(decode_group(&self.swap_with_remote(&ours)?)?);
         }
         self.open_part(context, group.clone(), remote)
     }

@@ -2,11 +2,14 @@
 //!
 //! A message is a list of 64-bit words in little-endian order.
 
+use rustc_hash::FxHashSet;
+
 use super::{Communicator, Salt};
 use crate::collective::{Collective, Parts};
 use crate::lock::lock;
 use crate::{
     Channel, ContextId, Error, Group, ProcessId, RecvBuffer, Result, SendBuffer, SendMode, WorldId,
+    error,
 };
 
 pub(super) type Word = [u8; 8];
@@ -34,9 +37,17 @@ impl Link {
     pub(super) fn swap(&self, ours: &[Word]) -> Result<Vec<Word>> {
         let mut len = [Word::default()];
         self.swap_known(&[(ours.len() as u64).to_le_bytes()], &mut len)?;
-        let mut theirs = vec![Word::default(); u64::from_le_bytes(len[0]) as usize];
+        let mut theirs = room(u64::from_le_bytes(len[0]))?;
         self.swap_known(ours, &mut theirs)?;
         Ok(theirs)
+    }
+
+    /// Like [`swap`](Self::swap), where the other leader must send one word too.
+    pub(super) fn swap_word(&self, ours: Word) -> Result<Word> {
+        match self.swap(&[ours])?[..] {
+            [theirs] => Ok(theirs),
+            _ => Err(senseless()),
+        }
     }
 
     fn swap_known(&self, ours: &[Word], theirs: &mut [Word]) -> Result<()> {
@@ -84,13 +95,16 @@ impl Communicator {
         let mut header = header.map(i64::to_le_bytes);
         let team = self.team().local();
         team.bcast_bytes(header.as_flattened_mut(), leader)?;
-        let mut words = outcome?;
+        let words = outcome?;
         let [code, len] = header.map(i64::from_le_bytes);
         if code != 0 {
             let message = format!("the call failed on the group's leader, rank {leader}");
             return Err(Error::with_code(code as i32, message));
         }
-        words.resize(len as usize, Word::default());
+        let mut words = match self.rank() == leader {
+            true => words,
+            false => room(len as u64)?,
+        };
         team.bcast_bytes(words.as_flattened_mut(), leader)?;
         Ok(words)
     }
@@ -120,8 +134,8 @@ impl Communicator {
             ours.iter().map(|len| &len[..]),
             theirs.iter_mut().map(|len| &mut len[..]),
         )?;
-        let room = |len| vec![0; u64::from_le_bytes(len) as usize];
-        let mut incoming: Vec<_> = theirs.into_iter().map(room).collect();
+        let lens = theirs.into_iter().map(u64::from_le_bytes);
+        let mut incoming: Vec<Vec<u8>> = lens.map(room).collect::<Result<_>>()?;
         self.alltoall(
             outgoing.iter().map(Vec::as_slice),
             incoming.iter_mut().map(Vec::as_mut_slice),
@@ -174,10 +188,73 @@ pub(super) fn encode_group(group: &Group) -> impl Iterator<Item = Word> {
     numbers.map(u64::to_le_bytes)
 }
 
-pub(super) fn decode_group(words: &[Word]) -> Group {
-    let (processes, _) = words.as_chunks();
-    Group::from_processes(processes.iter().map(|&[world, rank]| ProcessId {
-        world: WorldId(u64::from_le_bytes(world)),
-        rank: u64::from_le_bytes(rank) as u32,
-    }))
+pub(super) fn decode_group(words: &[Word]) -> Result<Group> {
+    let (pairs, []) = words.as_chunks() else {
+        return Err(senseless());
+    };
+    let mut seen = FxHashSet::default();
+    let process = |&[world, rank]: &[Word; 2]| {
+        let process = ProcessId {
+            world: WorldId(u64::from_le_bytes(world)),
+            rank: u64::from_le_bytes(rank).try_into().ok()?,
+        };
+        seen.insert(process).then_some(process)
+    };
+    let processes: Option<Vec<_>> = pairs.iter().map(process).collect();
+    processes.map(Group::from_processes).ok_or_else(senseless)
+}
+
+/// What a leader offers when two groups are joined: a context id, and its group.
+pub(super) fn encode_offer(context: Word, group: &Group) -> Vec<Word> {
+    Vec::from_iter(std::iter::once(context).chain(encode_group(group)))
+}
+
+pub(super) fn decode_offer(words: &[Word]) -> Result<(Word, Group)> {
+    match words {
+        [context, members @ ..] if !members.is_empty() => Ok((*context, decode_group(members)?)),
+        _ => Err(senseless()),
+    }
+}
+
+pub(super) fn senseless() -> Error {
+    error!(
+        Other,
+        "the other group's leader sent what makes no sense; both groups must be in the same call"
+    )
+}
+
+/// Room for a message whose length another rank has told.
+fn room<T: Clone + Default>(len: u64) -> Result<Vec<T>> {
+    let mut room = Vec::new();
+    let lacking = |_| error!(NoMem, "cannot allocate room for another rank's {len} items");
+    room.try_reserve_exact(len as usize).map_err(lacking)?;
+    room.resize(len as usize, T::default());
+    Ok(room)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_length_that_no_memory_could_hold_is_an_error() {
+        let class = room::<Word>(u64::MAX).unwrap_err().class();
+        assert_eq!(class, Some(crate::ErrorClass::NoMem));
+    }
+
+    #[test]
+    fn fuzz_offers_of_groups() {
+        let [first, second] = [(7, 3), (8, 2)].map(|(id, size)| Group::world(WorldId(id), size));
+        let sample = encode_offer([1; 8], &first.union(&second));
+        fuzz::Fuzzer::new([sample.as_flattened()]).bytes(|bytes| {
+            let (words, _) = bytes.as_chunks();
+            let (context, group) = decode_offer(words).ok()?;
+            assert_eq!(encode_offer(context, &group), words);
+            assert!(group.size() > 0);
+            for (rank, process) in group.iter().enumerate() {
+                assert_eq!(group.rank_of(process), Some(rank));
+            }
+            Some(())
+        });
+    }
 }

@@ -1,7 +1,7 @@
 //! Joining two groups in an intercommunicator, and merging them (MPI-5.0 section 7.6.2).
 
 use super::create::check_tag;
-use super::exchange::{Link, Purpose, decode_group, encode_group};
+use super::exchange::{Link, Purpose, decode_offer, encode_offer, senseless};
 use super::introduce::to_words;
 use super::{Communicator, Shape};
 use crate::{ContextId, Group, Result, error};
@@ -49,19 +49,16 @@ impl Communicator {
         let reply = self.lead(leader, || {
             let link = link.insert(self.link(bridge()?, tag)?);
             let proposal = ContextId::unique().to_bits().to_le_bytes();
-            let ours: Vec<_> = std::iter::once(proposal)
-                .chain(encode_group(self.group()))
-                .collect();
-            let mut reply = link.swap(&ours)?;
-            reply[0] = reply[0].min(proposal);
-
-            let known = decode_group(&reply[1..]).is_subset_of(&self.0.shape.reachable);
-            let known = u64::from(known).to_le_bytes();
-            reply.insert(1, link.swap(&[known])?[0].min(known));
+            let offer = link.swap(&encode_offer(proposal, self.group()))?;
+            let (context, remote) = decode_offer(&offer)?;
+            let known = u64::from(remote.is_subset_of(&self.0.shape.reachable)).to_le_bytes();
+            let mut reply = encode_offer(context.min(proposal), &remote);
+            reply.push(link.swap_word(known)?.min(known));
             Ok(reply)
         })?;
-        let [id, acquainted] = [reply[0], reply[1]].map(u64::from_le_bytes);
-        let remote = decode_group(&reply[2..]);
+        let (acquainted, offer) = reply.split_last().ok_or_else(senseless)?;
+        let (id, remote) = decode_offer(offer)?;
+        let [id, acquainted] = [id, *acquainted].map(u64::from_le_bytes);
         if acquainted == 0 && self.group().union(&remote).spans_worlds() {
             return self.introduce(leader, |ours| {
                 let link = link.as_ref().expect("only the leader swaps");
@@ -101,7 +98,7 @@ impl Communicator {
         // Rank 0 speaks for its side, so that all agree on an order even if they disagree on `high`.
         let order = self.lead(0, || {
             let ours = u64::from(high).to_le_bytes();
-            let theirs = self.link_between_sides()?.swap(&[ours])?[0];
+            let theirs = self.link_between_sides()?.swap_word(ours)?;
             Ok(vec![ours, theirs])
         })?;
         let both = if order[0] < order[1] || order[0] == order[1] && goes_first(local, remote) {

@@ -5,7 +5,7 @@
 
 use std::sync::MutexGuard;
 
-use super::exchange::Word;
+use super::exchange::{Word, senseless};
 use super::{Communicator, Shape};
 use crate::acquaintances::{self, Card};
 use crate::job::terms;
@@ -111,7 +111,7 @@ impl Communicator {
                 theirs: decode(theirs.as_flattened())?,
             })
         });
-        round.ok_or_else(|| error!(Other, "the other group's leader sent what makes no sense"))
+        round.ok_or_else(senseless)
     }
 
     /// Gives every member the bytes of all, in rank order, with zeros between them.

@@ -8,12 +8,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::Poll;
 
 use crate::collective::{Collective, Operands, Parts, RecvParts, Reducer};
+use crate::error::BLANK_NOTICE;
 use crate::{
     Channel, Communicator, Datatype, Error, Op, RecvBuffer, Result, SendBuffer, error, progress,
 };
-
-/// The longest message of an error that one rank hands to the others.
-const MESSAGE_BYTES: usize = 1020;
 
 type Word = [u8; 8];
 
@@ -149,17 +147,11 @@ impl Turn {
     }
 
     async fn share_error(&self, own: Option<Error>, root: usize) -> Result<Error> {
-        let mut bytes = Vec::new();
-        if let Some(error) = &own {
-            bytes.extend(error.code().to_le_bytes());
-            bytes.extend(error.to_string().as_bytes());
-        }
-        bytes.resize(4 + MESSAGE_BYTES, 0);
-        self.bcast(&mut bytes, root).await?;
-        let (code, text) = bytes.split_first_chunk().expect("it is long enough");
-        let text = String::from_utf8_lossy(text);
-        let message = format!("on rank {root}: {}", text.trim_end_matches('\0'));
-        Ok(own.unwrap_or_else(|| Error::with_code(i32::from_le_bytes(*code), message)))
+        let mut notice = own.as_ref().map_or(BLANK_NOTICE, Error::to_notice);
+        self.bcast(&mut notice, root).await?;
+        let theirs = Error::from_notice(&notice);
+        let signed = || Error::with_code(theirs.code(), format!("on rank {root}: {theirs}"));
+        Ok(own.unwrap_or_else(signed))
     }
 
     /// [`agree`](Self::agree), in a blocking call.

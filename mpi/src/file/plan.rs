@@ -6,7 +6,9 @@
 use std::ops::Range;
 
 use super::hints::{Choice, Hints, Number, Switch};
-use super::view::Selection;
+use super::parcel::damaged;
+use super::view::{LARGEST_OFFSET, Selection};
+use crate::Result;
 
 /// On one node, copying a piece of this size twice more costs as much as a system call saves.
 const SMALL_ON_ONE_NODE: u128 = 16 << 10;
@@ -44,14 +46,17 @@ impl Summary {
         [self.span.start, self.span.end, self.len, self.pieces, flags]
     }
 
-    pub fn from_words([start, end, len, pieces, flags]: [u64; 5]) -> Self {
-        Self {
+    pub fn from_words([start, end, len, pieces, flags]: [u64; 5]) -> Result<Self> {
+        let summary = Self {
             span: start..end,
             len,
             pieces,
             is_unordered: flags & 1 != 0,
             has_more: flags & 2 != 0,
-        }
+        };
+        let is_planned = len > 0 && !summary.is_unordered;
+        let is_sound = !is_planned || start < end && end <= LARGEST_OFFSET;
+        is_sound.then_some(summary).ok_or_else(damaged)
     }
 }
 
@@ -72,11 +77,11 @@ impl Plan {
         spans_nodes: bool,
     ) -> Option<Self> {
         let active = || all.iter().filter(|it| it.len > 0);
-        let start = active().map(|it| it.span.start).min()?;
-        let reach = active().map(|it| it.span.end).max()? - start;
         if active().any(|it| it.is_unordered) {
             return None;
         }
+        let start = active().map(|it| it.span.start).min()?;
+        let reach = active().map(|it| it.span.end).max()? - start;
         let [buffer, aggregators, unit] = [
             Number::CollectiveBuffer,
             Number::Aggregators,
@@ -150,6 +155,20 @@ mod tests {
             nodes > 1,
         )
         .is_some()
+    }
+
+    #[test]
+    fn fuzz_summaries() {
+        let hints = Hints::new(4, 2).updated(&Info::of([("romio_cb_write", "enable")]), 4);
+        let sample = [[0, 900, 64, 8, 0], [8, 908, 64, 8, 2]].map(|it| it.map(u64::to_le_bytes));
+        fuzz::Fuzzer::new([sample.as_flattened().as_flattened()]).bytes(|bytes| {
+            let (all, _) = bytes.as_chunks().0.as_chunks();
+            let read = |words: &[_; 5]| Summary::from_words(words.map(u64::from_le_bytes)).ok();
+            let all: Vec<_> = all.iter().map(read).collect::<Option<_>>()?;
+            let plan = Plan::choose(&all, &hints, Choice::AggregateWrites, true)?;
+            assert!(plan.round(plan.start).any(|it| it.1.contains(&plan.start)));
+            Some(())
+        });
     }
 
     #[test]

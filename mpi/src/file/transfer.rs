@@ -173,7 +173,8 @@ impl<'a> Transfer<'a> {
             let summaries = turn
                 .allgather(Summary::of(selection, bytes.end < end).to_words())
                 .await?;
-            let summaries: Vec<_> = summaries.into_iter().map(Summary::from_words).collect();
+            let summaries = summaries.into_iter().map(Summary::from_words);
+            let summaries = summaries.collect::<Result<Vec<_>>>()?;
             let has_more = summaries.iter().any(|it| it.has_more);
             let moved = match Plan::choose(&summaries, &settings.hints, choice, state.spans_nodes) {
                 None if is_one_chunk && !has_more && bytes.len() == all.len => return Ok(None),

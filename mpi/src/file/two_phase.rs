@@ -79,8 +79,10 @@ impl TwoPhase<'_> {
             if nexts().any(|next| next == FAILED) {
                 break;
             }
+            let window = self.own_window(offset);
+            let incoming = notices.iter().map(|it| Parcel::of_notice(it, &window));
+            let round = Round::new(outgoing, incoming.collect::<Result<_>>()?);
             offset = nexts().min().unwrap_or(FINISHED);
-            let round = Round::new(outgoing, notices.iter().map(Parcel::of_notice).collect());
             match data {
                 Data::Write(data) => self.write(&round, data, buffers, &mut failure).await?,
                 Data::Read(data) => {
@@ -90,6 +92,13 @@ impl TwoPhase<'_> {
         }
         self.turn.agree(failure.map_or(Ok([]), Err)).await?;
         Ok(moved)
+    }
+
+    /// What this rank serves in the round that holds `offset`.
+    fn own_window(&self, offset: u64) -> Range<u64> {
+        let is_own = |aggregator: usize| self.aggregators[aggregator] as usize == self.turn.rank();
+        let own = self.plan.round(offset).find(|it| is_own(it.0));
+        own.map_or(0..0, |(_, window)| window)
     }
 
     /// Cuts the bytes after `done` into a parcel for each rank, as far as the round reaches.
@@ -193,7 +202,10 @@ impl TwoPhase<'_> {
             }
             for (_, parcel, (list, bytes)) in arrivals {
                 let mut bytes = &*bytes;
-                parcel.decode(list).for_each(|run| place(run, &mut bytes));
+                match parcel.decode(list) {
+                    Ok(runs) => runs.for_each(|run| place(run, &mut bytes)),
+                    Err(error) => *failure = Some(error),
+                }
             }
         }
         let own = round.outgoing[self.turn.rank()].bytes();
@@ -201,9 +213,8 @@ impl TwoPhase<'_> {
         self.selection
             .part(own)
             .for_each_run(|run| place(run, &mut bytes));
-        *failure = self
-            .store(round.span.clone(), image, coverage, &mut buffers.old_image)
-            .err();
+        let stored = self.store(round.span.clone(), image, coverage, &mut buffers.old_image);
+        *failure = failure.take().or(stored.err());
         Ok(())
     }
 
@@ -276,7 +287,8 @@ impl TwoPhase<'_> {
                     .start_recv(RecvBuffer::from_bytes(list), from, RUNS_TAG)
                     .await?;
                 let add = |done, run| done + gather(run, image, origin, &mut bytes[done..]);
-                let len = parcel.decode(list).fold(0, add);
+                let len = parcel.decode(list).map(|runs| runs.fold(0, add));
+                let len = len.map_err(|error| *failure = Some(error)).unwrap_or(0);
                 sends.push(channel.start_send(
                     SendBuffer::from_bytes(&bytes[..len]),
                     from,

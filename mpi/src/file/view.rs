@@ -9,7 +9,7 @@ use super::Datarep;
 use crate::datatype::runs::{Course, Run, Tiling};
 use crate::{Datatype, Error, Result, error};
 
-const LARGEST_OFFSET: u64 = i64::MAX as u64;
+pub(super) const LARGEST_OFFSET: u64 = i64::MAX as u64;
 
 /// The bytes of a file that one rank sees.
 pub struct View {

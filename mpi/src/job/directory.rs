@@ -70,12 +70,12 @@ impl Records {
     }
 
     fn from_hex(text: &str) -> Option<Self> {
-        let byte = |at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok();
-        (0..text.len())
-            .step_by(2)
-            .map(byte)
-            .collect::<Option<_>>()
-            .map(Self)
+        let digit = |digit: u8| char::from(digit).to_digit(16);
+        let byte = |&[high, low]: &[u8; 2]| Some((digit(high)? << 4 | digit(low)?) as u8);
+        let (pairs, []) = text.as_bytes().as_chunks() else {
+            return None;
+        };
+        pairs.iter().map(byte).collect::<Option<_>>().map(Self)
     }
 }
 
@@ -181,5 +181,32 @@ mod tests {
         let compact = Records::from_hex(&joined.compacted().to_hex()).unwrap();
         assert!(joined.iter().eq(entries) && compact.iter().eq(entries));
         assert_eq!(joined.0.len() - compact.0.len(), 6 + "one".len());
+    }
+
+    fn sample() -> Records {
+        let entry = |rank, node, process| (rank, Address { node, process });
+        Records::of([
+            entry(4, b"one", b"a"),
+            entry(0, b"one", b"b"),
+            entry(9, b"two", b"c"),
+        ])
+    }
+
+    #[test]
+    fn fuzz_records() {
+        fuzz::Fuzzer::new([sample().0]).bytes(|bytes| {
+            let records = Records(bytes.into());
+            records.first()?;
+            assert!(records.compacted().iter().eq(records.iter()));
+            Some(())
+        });
+    }
+
+    #[test]
+    fn fuzz_published_records() {
+        fuzz::Fuzzer::new([sample().to_hex()]).text(|text| {
+            assert_eq!(Records::from_hex(text)?.to_hex(), text.to_lowercase());
+            Some(())
+        });
     }
 }

@@ -60,7 +60,7 @@ impl Listing {
                 Err(_) => IpAddr::from(<[u8; 16]>::try_from(octets).ok()?),
             });
         }
-        Some(Self {
+        (addresses.len() <= MAX_ADDRESSES).then_some(Self {
             stack: u64::from_le_bytes(*stack),
             addresses,
             port: u16::from_le_bytes(*port),
@@ -87,5 +87,22 @@ mod tests {
         assert_eq!(decode(&node, &process), Some(listing));
         assert_eq!(decode(&node[..node.len() - 1], &process), None);
         assert_eq!(decode(&node, &process[1..]), None);
+    }
+
+    #[test]
+    fn fuzz_listings() {
+        let (node, process) = Listing {
+            stack: 3,
+            addresses: vec!["10.0.0.1".parse().unwrap(), "fd00::1".parse().unwrap()],
+            port: 40_001,
+            key: [7; 16],
+        }
+        .encode();
+        fuzz::Fuzzer::new([[&process[..], &node].concat()]).bytes(|bytes| {
+            let (process, node) = bytes.split_at_checked(process.len())?;
+            let listing = Listing::decode(Address { node, process })?;
+            assert_eq!(listing.encode(), (node.into(), process.into()));
+            Some(())
+        });
     }
 }

@@ -70,7 +70,7 @@ impl Line {
     fn receive(&mut self) -> io::Result<()> {
         let mut buffer = [0_u8; 8 << 10];
         loop {
-            let wanted = self.missing_bytes()?.min(buffer.len());
+            let wanted = missing_bytes(&self.incoming)?.min(buffer.len());
             if wanted == 0 {
                 return Ok(());
             }
@@ -83,18 +83,18 @@ impl Line {
             }
         }
     }
+}
 
-    fn missing_bytes(&self) -> io::Result<usize> {
-        let have = self.incoming.len();
-        let length = match self.incoming.as_chunks().0 {
-            [MAGIC, length, ..] if u64::from_le_bytes(*length) < MOST_BYTES => {
-                u64::from_le_bytes(*length) as usize
-            }
-            [] | [MAGIC] => 0,
-            _ => return Err(io::Error::other("the other side is not a Muster program")),
-        };
-        Ok(HEAD_BYTES + length - have)
-    }
+/// What is still to come of the head, or after it of the message.
+fn missing_bytes(incoming: &[u8]) -> io::Result<usize> {
+    let length = match incoming.as_chunks().0 {
+        [MAGIC, length, ..] if u64::from_le_bytes(*length) < MOST_BYTES => {
+            u64::from_le_bytes(*length) as usize
+        }
+        [] | [MAGIC] => 0,
+        _ => return Err(io::Error::other("the other side is not a Muster program")),
+    };
+    Ok(HEAD_BYTES + length - incoming.len())
 }
 
 /// Says whether the transfer is complete.
@@ -110,5 +110,23 @@ fn unless_busy(outcome: io::Result<()>) -> io::Result<bool> {
 impl AsFd for Line {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.poller.as_fd()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_messages() {
+        let framed = |body: &[u8]| [&MAGIC[..], &(body.len() as u64).to_le_bytes(), body].concat();
+        fuzz::Fuzzer::new([framed(b"cards")]).bytes(|stream| {
+            let mut have = 0;
+            while let missing @ 1.. = missing_bytes(stream.get(..have)?).ok()? {
+                have += missing.min(5);
+            }
+            assert_eq!(framed(&stream[HEAD_BYTES..have]), stream[..have]);
+            Some(())
+        });
     }
 }

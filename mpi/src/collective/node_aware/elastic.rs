@@ -5,7 +5,7 @@
 //! node, which need no note.
 
 use super::edges::{Edge, Edges, Exchange};
-use super::packing::{Note, Packing, parts_for};
+use super::packing::{Note, Packing, parts_in};
 use super::transfers::{Transfers, set_aside};
 use super::{Parcel, Relay, Steps, Wishes, opening};
 use crate::Result;
@@ -82,12 +82,12 @@ pub(super) async fn run<W: Wire, R: AsMut<Relay<W>>>(
         }
     };
     let unpack = |source: usize, parcel: &[u8]| {
-        let read = |bytes| Note(u64::from_le_bytes(bytes));
-        let parts_end = parcel.last_chunk().map_or(0, |&last| read(last).end());
-        let mut parts = parts_for(edges.position, parcel[parts_end..].as_chunks().0, read);
+        let Some(mut parts) = link.note(parts_in(edges.position, parcel)) else {
+            return;
+        };
         for &edge in edges.incoming.group(source) {
-            match parts.next().unwrap_or(Some(0..0)) {
-                Some(range) => drop(link.note(exchange.store(edge, &parcel[range]))),
+            match parts.next().unwrap_or(Some(Ok(&[]))) {
+                Some(part) => drop(link.note(part.and_then(|it| exchange.store(edge, it)))),
                 None => transfers.expect(edge),
             }
         }

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::edges::{Edge, Exchange};
+use crate::{Error, Result, error};
 
 /// A receiver's position on its node, whether the part goes directly, and where it ends.
 #[derive(Clone, Copy)]
@@ -48,6 +49,28 @@ pub(super) fn parts_for<T: Copy>(
         let range = std::mem::replace(&mut start, note.end())..note.end();
         Some((!note.is_direct()).then_some(range))
     })
+}
+
+/// The parts for the rank at `position` in a parcel that ends with its notes.
+pub(super) fn parts_in(
+    position: usize,
+    parcel: &[u8],
+) -> Result<impl Iterator<Item = Option<Result<&[u8]>>>> {
+    let read = |bytes| Note(u64::from_le_bytes(bytes));
+    let parts_end = parcel.last_chunk().map_or(0, |&last| read(last).end());
+    let (parts, notes) = parcel.split_at_checked(parts_end).ok_or_else(damaged)?;
+    let ranges = parts_for(position, notes.as_chunks().0, read);
+    Ok(ranges.map(|range| range.map(|range| part_at(parts, range))))
+}
+
+/// The bytes that another rank's notes point to.
+pub(super) fn part_at(parts: &[u8], range: Range<usize>) -> Result<&[u8]> {
+    parts.get(range).ok_or_else(damaged)
+}
+
+#[cold]
+pub(super) fn damaged() -> Error {
+    error!(Intern, "a parcel from another node is damaged")
 }
 
 /// What one rank sends.
@@ -108,5 +131,37 @@ impl Packing {
 
     fn parts_of(&self, parcel: usize) -> &[(Edge, Note)] {
         &self.parts[self.parcels[parcel].clone()]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The rank at position 1 gets two parts, of which the first comes directly.
+    fn sample() -> Vec<u8> {
+        let notes = [(0, false, 3), (1, true, 3), (1, false, 8), (2, false, 16)];
+        let notes = notes.map(|(position, is_direct, end)| Note::new(position, is_direct, end));
+        let notes = notes.map(|note| note.0.to_le_bytes());
+        [b"onethreeand more", notes.as_flattened()].concat()
+    }
+
+    #[test]
+    fn a_rank_finds_its_own_parts() {
+        let parcel = sample();
+        let parts = Vec::from_iter(parts_in(1, &parcel).unwrap());
+        assert_eq!(parts, [None, Some(Ok(&b"three"[..]))]);
+    }
+
+    #[test]
+    fn fuzz_parcels() {
+        fuzz::Fuzzer::new([sample()]).bytes(|parcel| {
+            for position in 0..3 {
+                let parts = parts_in(position, parcel).ok()?.flatten();
+                let parts = parts.collect::<Result<Vec<_>>>().ok()?;
+                assert!(parts.len() <= parcel.len() / Note::BYTES);
+            }
+            Some(())
+        });
     }
 }

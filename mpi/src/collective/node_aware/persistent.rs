@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use super::edges::{Edge, Edges, Exchange};
 use super::model::{LONGEST_PART, Load};
-use super::packing::{Note, Packing, parts_for};
+use super::packing::{Note, Packing, part_at, parts_for};
 use super::transfers::{Transfers, set_aside};
 use super::{Mode, Parcel, Relay, Wishes, opening, survey};
 use crate::collective::link::Link;
@@ -143,7 +143,7 @@ impl<W: Wire> Planned<W> {
         };
         let unpack = |source: usize, parcel: &[u8]| {
             for (edge, range) in &self.staged[source] {
-                link.note(exchange.store(*edge, &parcel[range.clone()]));
+                link.note(part_at(parcel, range.clone()).and_then(|it| exchange.store(*edge, it)));
             }
         };
         link.note(self.relay.run(pack, unpack).await);

@@ -19,6 +19,7 @@ use muster_shm::stage::{Side, Size, Stage};
 
 use super::Steps;
 use super::layout::{ENTRY_LEN, Latch, Plan, Slot};
+use super::packing::damaged;
 use crate::collective::wire::Wire;
 use crate::{Channel, RecvBuffer, Result, SendBuffer, error};
 
@@ -40,11 +41,11 @@ pub(crate) fn exchanges(steps: Steps) -> u64 {
 }
 
 /// A stage that counts towards the limit.
-pub(super) struct OpenStage(Stage);
+pub(super) struct OpenStage(Stage, Size);
 
 impl OpenStage {
     pub fn new(segment: Segment, size: Size) -> Option<Self> {
-        let stage = Self(Stage::new(segment, size)?);
+        let stage = Self(Stage::new(segment, size)?, size);
         (OPEN_STAGES.fetch_add(1, Relaxed) < MOST_STAGES).then_some(stage)
     }
 
@@ -159,13 +160,17 @@ impl<W: Wire> Relay<W> {
             ));
         }
 
-        for (index, slot) in occupied(&plan.reads).filter(|_| outcome.is_ok()) {
+        let has_come = outcome.is_ok();
+        for (index, slot) in occupied(&plan.reads).filter(|_| has_come) {
             let range = match lens {
-                None => slot.start..slot.start + slot.len,
-                Some(_) => find(side, slot),
+                None => Some(slot.start..slot.start + slot.len),
+                Some(_) => find(side, slot, self.stage.1.side_len),
             };
-            // SAFETY: whoever put it there has arrived, and leaves it until this exchange has ended.
-            unpack(index, unsafe { side.bytes(range) });
+            match range {
+                // SAFETY: whoever put it there has arrived, and leaves it until this exchange has ended.
+                Some(range) => unpack(index, unsafe { side.bytes(range) }),
+                None => outcome = Err(damaged()),
+            }
         }
         for send in sends {
             outcome = outcome.and(send.await.map(drop));
@@ -207,18 +212,46 @@ fn claim(side: Side<'_>, slot: &Slot, len: usize) -> Range<usize> {
     let offset = side.reserve(slot.counter, len);
     // SAFETY: the entry is this rank's, and its carrier is done with this side.
     let entry = unsafe { side.bytes_mut(slot.entry..slot.entry + ENTRY_LEN) };
-    entry.copy_from_slice(
-        [offset, len]
-            .map(|it| (it as u64).to_le_bytes())
-            .as_flattened(),
-    );
+    entry.copy_from_slice(encode_entry(offset, len).as_flattened());
     slot.start + offset..slot.start + offset + len
 }
 
 /// Where an elastic parcel lies in a bundle that has come.
-fn find(side: Side<'_>, slot: &Slot) -> Range<usize> {
+fn find(side: Side<'_>, slot: &Slot, side_len: usize) -> Option<Range<usize>> {
     // SAFETY: the bundle's receiver has arrived, and leaves it until this exchange has ended.
     let entry = unsafe { side.bytes(slot.entry..slot.entry + ENTRY_LEN) };
-    let [offset, len] = [0, 1].map(|at| u64::from_le_bytes(entry.as_chunks().0[at]) as usize);
-    slot.start + offset..slot.start + offset + len
+    decode_entry(entry, slot, side_len)
+}
+
+fn encode_entry(offset: usize, len: usize) -> [[u8; 8]; 2] {
+    [offset, len].map(|it| (it as u64).to_le_bytes())
+}
+
+fn decode_entry(entry: &[u8], slot: &Slot, side_len: usize) -> Option<Range<usize>> {
+    let words = entry.as_chunks().0.first_chunk()?;
+    let [offset, len] = words.map(|word| u64::from_le_bytes(word) as usize);
+    let start = slot.start.checked_add(offset)?;
+    let end = start.checked_add(len)?;
+    (len <= slot.len && end <= side_len).then_some(start..end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_entries_of_bundles() {
+        let slot = Slot {
+            start: 64,
+            len: 100,
+            ..Slot::default()
+        };
+        fuzz::Fuzzer::new([encode_entry(92, 100).as_flattened()]).bytes(|entry| {
+            let Range { start, end } = decode_entry(entry, &slot, 256)?;
+            assert!(end <= 256 && end - start <= slot.len);
+            let again = encode_entry(start - slot.start, end - start);
+            assert_eq!(again.as_flattened(), &entry[..ENTRY_LEN]);
+            Some(())
+        });
+    }
 }
