@@ -26,6 +26,14 @@ pub(crate) const MOST_PROGRAMS: usize = 1 << 16;
 
 pub(crate) type Variables = BTreeMap<OsString, OsString>;
 
+/// What a variable counts towards the limit on a job's bytes. Even the shortest takes memory.
+pub(crate) fn variable_bytes((name, value): (&OsString, &OsString)) -> usize {
+    name.len() + value.len() + BYTES_OF_AN_ITEM
+}
+
+/// What an item of a list counts, beside its text.
+pub(crate) const BYTES_OF_AN_ITEM: usize = 32;
+
 /// One program, as the user named it.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct ProgramPlan {
@@ -39,17 +47,16 @@ pub(crate) struct ProgramPlan {
 }
 
 impl ProgramPlan {
-    /// Those of its arguments and variables.
+    /// What it counts towards the limit on a job's bytes.
     pub fn bytes(&self) -> usize {
-        let variables = self
-            .variables
-            .iter()
-            .flat_map(|(name, value)| [name, value]);
-        self.command
-            .iter()
-            .chain(variables)
-            .map(|it| it.len())
-            .sum()
+        self.command.iter().map(|it| it.len()).sum::<usize>() + self.inherited_bytes()
+    }
+
+    /// Those of them that each program which it spawns starts with.
+    pub fn inherited_bytes(&self) -> usize {
+        let paths = self.directory.iter().chain(&self.search_path);
+        let variables = self.variables.iter().map(variable_bytes);
+        paths.map(|it| it.len()).chain(variables).sum()
     }
 }
 

@@ -119,9 +119,10 @@ fn unknown_form(text: &str) -> String {
     let is_known = Compression::FORMS.iter().any(is_of_codec);
     let forms = || (Compression::FORMS.into_iter()).filter(|form| !is_known || is_of_codec(form));
     let nearest = text::nearest(&given, forms().map(name));
-    let nearest = forms().find(|form| name(form) == nearest).unwrap_or("off");
+    let meant = forms().find(|form| Some(name(form)) == nearest);
+    let suggestion = text::did_you_mean(meant.or_else(|| forms().find(|_| is_known)));
     let forms = Compression::FORMS.join(", ");
-    format!("{text:?} is not one of {forms}; did you mean {nearest}?")
+    format!("{text:?} is not one of {forms}{suggestion}")
 }
 
 impl fmt::Display for Compression {

@@ -7,7 +7,9 @@ use std::{env, fs};
 
 use toml::de::{DeTable, DeValue};
 
-use crate::{CONFIG_VARIABLE, Error, FILE_VERSION, SETTINGS, Settings, Source, ownership, text};
+use crate::{
+    CONFIG_VARIABLE, Error, FILE_VERSION, Kind, SETTINGS, Settings, Source, ownership, text,
+};
 
 fn path_from(variable: &str) -> Option<PathBuf> {
     let value = env::var_os(variable).filter(|value| !value.is_empty());
@@ -61,9 +63,10 @@ impl Settings {
 
     fn read_toml(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
         let line_ends: Vec<usize> = (0..bytes.len()).filter(|&i| bytes[i] == b'\n').collect();
+        let line_of = |offset: usize| line_ends.partition_point(|&end| end < offset) + 1;
         let at = |offset: usize| Source::File {
             path: path.into(),
-            line: line_ends.partition_point(|&end| end < offset) + 1,
+            line: line_of(offset),
         };
         let invalid = |offset, problem: String| Error::Invalid {
             origin: at(offset),
@@ -75,7 +78,8 @@ impl Settings {
         })?;
         let table = DeTable::parse(contents).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);
-            invalid(offset, error.message().replace('\n', "; "))
+            let remark = text::look_alike_in(bytes, line_of(offset));
+            invalid(offset, error.message().replace('\n', "; ") + remark)
         })?;
         let table = table.get_ref();
 
@@ -94,13 +98,13 @@ impl Settings {
             let Some(setting) = SETTINGS.iter().find(|s| s.name == spelling) else {
                 let names = SETTINGS.iter().map(|s| s.name).chain(["version"]);
                 self.warnings.push(format!(
-                    "{}: {name:?} is not a setting and is ignored; the nearest is {}",
+                    "{}: {name:?} is not a setting and is ignored{}",
                     at(offset),
-                    text::nearest(name, names)
+                    text::did_you_mean(text::nearest(name, names))
                 ));
                 continue;
             };
-            let mut value = scalar(value.get_ref())
+            let mut value = value_of(value.get_ref(), setting.kind)
                 .ok_or_else(|| invalid(offset, format!("{name} takes one string or number")))?;
             if let Some(directory) = path.parent().filter(|_| setting.kind.is_path(&value)) {
                 value = directory.join(value).to_string_lossy().into_owned();
@@ -108,6 +112,15 @@ impl Settings {
             self.set(setting, value, at(offset))?;
         }
         Ok(())
+    }
+}
+
+/// A switch also takes TOML's own words.
+fn value_of(value: &DeValue<'_>, kind: Kind) -> Option<String> {
+    match (value, kind) {
+        (DeValue::Boolean(true), Kind::Choice(["on", "off"])) => Some("on".into()),
+        (DeValue::Boolean(false), Kind::Choice(["on", "off"])) => Some("off".into()),
+        _ => scalar(value),
     }
 }
 
@@ -123,7 +136,7 @@ fn scalar(value: &DeValue<'_>) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{GRACE_PERIOD, HOSTFILE, TIMEOUT, USE_MPI};
+    use crate::{CHECK, GRACE_PERIOD, HOSTFILE, TIMEOUT, USE_MPI};
 
     fn read(contents: &str) -> Result<Settings, String> {
         let mut settings = Settings::default();
@@ -140,6 +153,29 @@ mod tests {
         assert_eq!(settings.text(&HOSTFILE), Some("/site/hosts"));
         let source = settings.source(&HOSTFILE);
         assert_eq!(source.to_string(), "/site/muster.toml:4");
+    }
+
+    #[test]
+    fn only_a_switch_takes_a_boolean() {
+        for (given, value) in [("true", "on"), ("false", "off")] {
+            let settings = read(&format!("check = {given}")).unwrap();
+            assert_eq!(settings.text(&CHECK), Some(value));
+        }
+        assert!(read("hostfile = true").is_err());
+    }
+
+    #[test]
+    fn what_only_looks_like_ascii_is_named() {
+        for (line, remark) in [
+            ("timeout =\u{a0}1", "no-break space"),
+            ("check = “on”", "typographic quote"),
+            ("grace–period = 1", "typographic dash"),
+        ] {
+            let message = read(&format!("# it’s ours\n{line}")).err().unwrap();
+            assert!(message.contains(remark), "{message}");
+        }
+        let message = read("# it’s ours\ncheck = on").err().unwrap();
+        assert!(!message.contains("typographic"), "{message}");
     }
 
     #[test]
@@ -170,7 +206,7 @@ mod tests {
         assert_eq!(
             read("timout = 3").unwrap().warnings(),
             [
-                "/site/muster.toml:1: \"timout\" is not a setting and is ignored; the nearest is timeout"
+                "/site/muster.toml:1: \"timout\" is not a setting and is ignored; did you mean timeout?"
             ]
         );
     }

@@ -12,7 +12,8 @@ pub fn manual() -> String {
 
 A flag of `mpiexec` beats a variable, which beats `muster.toml`. `muster info` lists the values in
 force, each with its source. A bad value stops the command with status 2. An unknown `MUSTER_*`
-variable or key gets a warning that names the nearest valid one. An empty variable counts as unset.
+variable or key gets a warning, which names a valid one if any is near. An empty variable counts as unset.
+In the file, `true` and `false` may stand for `on` and `off`.
 
 | Key | Flag | Variable | Values | Default | Meaning |
 |---|---|---|---|---|---|

@@ -94,26 +94,48 @@ fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> io::Result<Vec<u8>> {
     }
 }
 
-/// The candidate that takes the fewest edits to reach from `word`. Leaving off the end is one edit.
-pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> &'a str {
+/// Ends a complaint about the syntax of a line, counted from 1, that has what only looks like ASCII.
+pub fn look_alike_in(text: &[u8], line: usize) -> &'static str {
+    let mut lines = text.split(|&byte| byte == b'\n');
+    let line = line.checked_sub(1).and_then(|before| lines.nth(before));
+    let remark = |character| match character {
+        '\u{a0}' | '\u{202f}' => Some("; the line has a no-break space: type a plain one"),
+        '‘' | '’' | '“' | '”' | '„' => {
+            Some("; the line has a typographic quote: type a plain one")
+        }
+        '–' | '—' | '−' => Some("; the line has a typographic dash: type a plain one"),
+        _ => None,
+    };
+    let line = String::from_utf8_lossy(line.unwrap_or_default());
+    line.chars().find_map(remark).unwrap_or_default()
+}
+
+/// The candidate that takes the fewest edits to reach from `word`, unless that is more than one for
+/// every three letters. Leaving off the end is one edit.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // No name is this long, and the distance costs the product of the lengths.
     let word: String = word.to_lowercase().chars().take(64).collect();
-    let distance = |candidate: &&str| {
-        let candidate = candidate.to_lowercase();
-        let edits = strsim::osa_distance(&word, &candidate);
-        let is_cut_short = word.len() >= 3 && candidate.starts_with(&word);
-        (if is_cut_short { edits.min(1) } else { edits }, edits)
+    let with_distance = |candidate: &'a str| {
+        let lowered = candidate.to_lowercase();
+        let edits = strsim::osa_distance(&word, &lowered);
+        let is_cut_short = word.len() >= 3 && lowered.starts_with(&word);
+        let counted = if is_cut_short { edits.min(1) } else { edits };
+        let letters = word.chars().count().max(lowered.len());
+        (3 * counted <= letters).then_some(((counted, edits), candidate))
     };
-    candidates.into_iter().min_by_key(distance).unwrap_or("")
+    let near = candidates.into_iter().filter_map(with_distance);
+    Some(near.min_by_key(|&(distance, _)| distance)?.1)
+}
+
+/// Ends a complaint, if there is something to suggest.
+pub fn did_you_mean(suggestion: Option<&str>) -> String {
+    suggestion.map_or_else(String::new, |it| format!("; did you mean {it}?"))
 }
 
 /// The complaint about a `word` that is none of the `choices`.
 pub fn not_one_of(word: &str, choices: &[&str]) -> String {
-    format!(
-        "{word:?} is not one of {}; did you mean {}?",
-        choices.join(", "),
-        nearest(word, choices.iter().copied())
-    )
+    let suggestion = did_you_mean(nearest(word, choices.iter().copied()));
+    format!("{word:?} is not one of {}{suggestion}", choices.join(", "))
 }
 
 /// One word for Bash, in printable ASCII on one line. A line break of its own could start what a
@@ -163,8 +185,23 @@ mod tests {
     }
 
     #[test]
-    fn a_name_that_is_cut_short_is_completed() {
-        assert_eq!(nearest("bind", ["n", "bind-to", "wdir"]), "bind-to");
+    fn only_a_name_that_is_near_is_suggested() {
+        for (word, suggestion) in [
+            ("bind", Some("bind-to")),
+            ("BIND_TO", Some("bind-to")),
+            ("wdri", Some("wdir")),
+            ("N", Some("n")),
+            ("q", None),
+            ("", None),
+            ("word", None),
+            ("find-it", None),
+            ("frobnicate", None),
+        ] {
+            let found = nearest(word, ["n", "bind-to", "wdir"]);
+            assert_eq!(found, suggestion, "{word}");
+        }
+        let complaint = not_one_of("seq", &["slot", "node"]);
+        assert_eq!(complaint, "\"seq\" is not one of slot, node");
     }
 
     #[test]

@@ -9,6 +9,7 @@ use std::time::Duration;
 use crate::table::INTERNAL_VARIABLES;
 use crate::{CONFIG_VARIABLE, SETTINGS, Setting, seconds, text};
 
+const PREFIX: &str = "MUSTER_";
 /// Variables with this prefix belong to test suites, and are not misspelt settings.
 const TEST_PREFIX: &str = "MUSTER_TEST_";
 
@@ -87,7 +88,7 @@ impl Settings {
             };
             if let Some(setting) = SETTINGS.iter().find(|s| s.variable == name) {
                 settings.set_variable(setting, setting.variable, value)?;
-            } else if name.starts_with("MUSTER_") {
+            } else if name.starts_with(PREFIX) {
                 settings.note_unknown_variable(name);
             } else if let Some(found) = SETTINGS.iter().find_map(|setting| {
                 let variable = setting.foreign_variable.filter(|&v| v == name)?;
@@ -128,10 +129,12 @@ impl Settings {
             return;
         }
         let known = SETTINGS.iter().map(|s| s.variable).chain([CONFIG_VARIABLE]);
-        let nearest = text::nearest(name, known);
-        self.warnings.push(format!(
-            "{name} is not a setting and is ignored; the nearest is {nearest}"
-        ));
+        // The prefix that all of them share must not make any two seem alike.
+        let ends = known.filter_map(|it| it.strip_prefix(PREFIX));
+        let nearest = text::nearest(name.strip_prefix(PREFIX).unwrap_or(name), ends);
+        let suggestion = text::did_you_mean(nearest.map(|end| [PREFIX, end].concat()).as_deref());
+        let warning = format!("{name} is not a setting and is ignored{suggestion}");
+        self.warnings.push(warning);
     }
 
     /// Checks a value, and keeps it unless one from a stronger source is already there.
@@ -213,7 +216,7 @@ mod tests {
         let settings = from(&[("MUSTER_TIMOUT", "1"), ("MUSTER_TEST_X", "1")]).unwrap();
         assert_eq!(
             settings.warnings(),
-            ["MUSTER_TIMOUT is not a setting and is ignored; the nearest is MUSTER_TIMEOUT"]
+            ["MUSTER_TIMOUT is not a setting and is ignored; did you mean MUSTER_TIMEOUT?"]
         );
     }
 

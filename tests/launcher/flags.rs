@@ -41,6 +41,10 @@ fn a_mistake_is_refused_with_its_cause() {
             "-hostfiel=x echo",
             "unknown flag -hostfiel; did you mean --hostfile?",
         ),
+        (
+            "--frobnicate echo",
+            "unknown flag --frobnicate (--help lists",
+        ),
         ("-n4 echo", "did you mean -n?"),
         ("-NP 2 echo", "did you mean -np?"),
         ("–n 2 echo", "typographic dash"),

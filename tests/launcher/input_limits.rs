@@ -1,6 +1,6 @@
 //! The limits that `docs/limits.md` states for what users write, and the refusals past them.
 
-use fuzz::stated_limit;
+use fuzz::{numbered, stated_limit};
 use support::{Job, Outcome, Scratch, beomap, muster};
 
 use crate::shell::{assert_refused, with_flags};
@@ -61,6 +61,7 @@ fn an_endless_file_is_refused_at_the_stated_size() {
         dry_run("app").env("MUSTER_CONFIG", "/dev/zero"),
         dry_run("app").env("PBS_NODEFILE", "/dev/zero"),
         dry_run("app").env("PE_HOSTFILE", "/dev/zero"),
+        muster().args(["abi", "inspect", "/dev/zero"]),
         muster().arg("info").env("MUSTER_CONFIG", "/dev/zero"),
         muster().args(["bench", "compression", "--distribution", "/dev/zero"]),
     ] {
@@ -96,6 +97,24 @@ fn a_short_text_cannot_stand_for_more_than_is_stated() {
     let job = with_flags("-configfile file").env("LONG", "x".repeat(100_000));
     let outcome = with_file(job, "true\n".repeat(bytes / 100_000 + 1));
     assert_refused(&outcome, &format!("limit of {} MiB", bytes >> 20));
+}
+
+#[test]
+fn each_programs_copy_of_the_variables_and_flags_counts() {
+    let bytes = stated_limit("A job's hosts");
+    let (long, programs) = ("x".repeat(100_000), "true\n".repeat(bytes / 100_000 + 1));
+    let short = numbered("-genv V{} 1 ", 3000);
+    let names = numbered("V{},", 3000);
+    for flags in [
+        short.trim_end(),
+        &format!("-genvlist {names}A"),
+        &format!("-env A {long}"),
+        &format!("-wdir {long}"),
+    ] {
+        let job = dry_run(&format!("{flags} -configfile file"));
+        let outcome = with_file(job, programs.repeat(2));
+        assert_refused(&outcome, &format!("limit of {} MiB", bytes >> 20));
+    }
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn an_unknown_name_gets_the_nearest_and_the_job_runs() {
     assert_message(
         outcome.assert_stdout("ran\n"),
         0,
-        "the nearest is MUSTER_TIMEOUT",
+        "did you mean MUSTER_TIMEOUT?",
     );
 }
 

@@ -127,6 +127,7 @@ fn a_mistake_is_named() {
         ["format = 1\n", "", "missing field `format`"],
         ["vendor =", "vender =", "line 4: unknown field `vender`"],
         ["MPI_ROOT = -3", "MPI_ROOT = \"-3\"", "expected an integer, or a table"],
+        ["MPI_ROOT = -3", "MPI_ROOT = −3", "the line has a typographic dash"],
         ["MPI_ROOT = -3", "MPI_ROOT = {}", "a constant has one of"],
         ["MPI_ROOT = -3", "MPI_ROOT = 4294967293", "does not fit an int"],
         ["MPI_ROOT = -3", "MPI_ROOT = { variable = \"MPI_UNWEIGHTED\" }", "MPI_ROOT must be an integer"],
@@ -142,6 +143,18 @@ fn a_mistake_is_named() {
         ["\"libmpichfort.so.12\"", "\"libmpich.so.12\"", "is there twice"],
         ["comm = { type = \"int\", fortran = \"cast\" }", "comm = { type = \"int\" }", "needs `fortran`"],
     ]);
+}
+
+#[test]
+fn the_way_of_saving_does_not_matter() {
+    let (text, file) = (text_of("mpich-4"), tempfile::NamedTempFile::new().unwrap());
+    let notepad = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let utf16 = notepad.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let expected = Description::parse(&text).unwrap();
+    for saved in [utf16, notepad.into_bytes(), text.replace('\n', "\r").into()] {
+        std::fs::write(&file, saved).unwrap();
+        assert!(Description::read(file.path()).unwrap() == expected);
+    }
 }
 
 #[test]

@@ -14,5 +14,6 @@ mod values;
 pub use completions::{Shell, completions};
 pub(crate) use manual::help;
 pub use manual::man_page;
+pub(crate) use parse::MOST_LISTED_HOSTS;
 pub(crate) use request::{Block, Environment, Purpose, Query, Request, Universe};
 pub(crate) use values::{add_soft_sizes, split_words};

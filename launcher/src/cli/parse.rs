@@ -8,7 +8,7 @@ use std::mem;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use muster_settings::text::{self, nearest};
+use muster_settings::text::{self, did_you_mean, nearest};
 
 use super::config_file::{self, Word};
 use super::flags::{self, Effect, Flag};
@@ -16,9 +16,10 @@ use super::values::split_at_equals;
 use super::{Block, Request};
 use crate::job::MOST_PROGRAMS;
 use crate::refusal::Refusal;
+use crate::remote::check_job_bytes;
 
 /// A few bytes can stand for a long list, and every line of a config file can have its own.
-const MOST_LISTED_HOSTS: usize = 1 << 20;
+pub(crate) const MOST_LISTED_HOSTS: usize = 1 << 20;
 
 /// A complaint, and the line of the config file that it is about.
 struct Fault {
@@ -128,6 +129,9 @@ impl Request {
                  let them share a hostfile"
             ));
         }
+        // Each program of a config file has a copy of the command line's flags.
+        self.bytes_of_blocks += self.block.bytes();
+        check_job_bytes(self.bytes_of_blocks)?;
         let block = mem::replace(&mut self.block, defaults.clone());
         self.blocks.push(block);
         Ok(())
@@ -164,7 +168,8 @@ impl Request {
         let spelling = split_at_equals(&word.text).map_or(&*word.text, |(flag, _)| flag);
         let spelling = spelling.display();
         let flag = find(name).map_err(|nearest| {
-            format!("unknown flag {spelling}; did you mean {nearest}? (--help lists them all)")
+            let suggestion = did_you_mean(nearest);
+            format!("unknown flag {spelling}{suggestion} (--help lists them all)")
         })?;
         let mut values: Vec<&OsStr> = attached.into_iter().collect();
         if values.len() > flag.value_count() {
@@ -202,8 +207,8 @@ impl Request {
     }
 }
 
-/// The flag of that name, or else the nearest spelling.
-fn find(name: &OsStr) -> Result<&'static Flag, &'static str> {
+/// The flag of that name, or else a spelling that is near, if there is one.
+fn find(name: &OsStr) -> Result<&'static Flag, Option<&'static str>> {
     let bare = |spelling: &'static str| spelling.trim_start_matches('-');
     let found = flags::all().find(|flag| flag.spellings().any(|spelling| bare(spelling) == name));
     found.ok_or_else(|| {
@@ -213,9 +218,7 @@ fn find(name: &OsStr) -> Result<&'static Flag, &'static str> {
         let near = nearest(
             name.trim_end_matches(char::is_numeric),
             spellings().map(bare),
-        );
-        spellings()
-            .find(|spelling| bare(spelling) == near)
-            .unwrap_or("--help")
+        )?;
+        spellings().find(|spelling| bare(spelling) == near)
     })
 }

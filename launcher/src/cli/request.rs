@@ -9,6 +9,7 @@ use muster_pmi_server::RankSet;
 use muster_settings::Setting;
 
 use crate::destinations::Destinations;
+use crate::job::{BYTES_OF_AN_ITEM, variable_bytes};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Query {
@@ -44,6 +45,22 @@ pub(crate) struct Block {
     pub environment: Environment,
 }
 
+impl Block {
+    /// What its flags count towards the limit on a job's bytes.
+    pub(super) fn bytes(&self) -> usize {
+        let Environment { inherits, set } = &self.environment;
+        let names = inherits.iter().flatten().flatten();
+        let names = names.map(|name| name.len() + BYTES_OF_AN_ITEM);
+        let others = [
+            (self.directory.as_ref()).map_or(0, |it| it.as_os_str().len()),
+            self.search_path.as_ref().map_or(0, |it| it.len()),
+            self.soft_sizes.len() * BYTES_OF_AN_ITEM,
+        ];
+        let variables = set.iter().map(variable_bytes);
+        variables.chain(names).chain(others).sum()
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Request {
     pub query: Option<Query>,
@@ -52,6 +69,8 @@ pub(crate) struct Request {
     pub(super) block: Block,
     /// How many hosts the blocks have in lists of their own.
     pub(super) listed_hosts: usize,
+    /// The sum of their [bytes](Block::bytes).
+    pub(super) bytes_of_blocks: usize,
     pub(super) config_file: Option<PathBuf>,
     pub settings: Vec<(&'static Setting, String)>,
     pub environment: Environment,

@@ -51,6 +51,7 @@ impl Plan {
         let has_agents = layout.hosts.len() > 1 || layout.own_node.is_none();
         let reach = has_agents.then(|| reach::reach(&request, &settings, method));
         let simulates_nodes = has_agents && method == Method::Fork;
+        let inheritable = variables::Inheritable::default();
         let program = |block: &Block| ProgramPlan {
             command: block.command.clone(),
             variables: variables::of_program(
@@ -58,7 +59,7 @@ impl Plan {
                 block,
                 &settings,
                 simulates_nodes,
-                &layout.inheritance,
+                (&inheritable, &layout.inheritance),
             ),
             executable: None,
             directory: block.directory.clone().map(PathBuf::into_os_string),
@@ -159,6 +160,7 @@ pub(crate) fn own_name() -> String {
 
 fn lay_out(request: &Request) -> Result<(Settings, Layout), Refusal> {
     let settings = settings(request)?;
+    variables::check_copies(request)?;
     let layout = Layout::new(request, &settings, &own_name())?;
     check_named_ranks(request, layout.app_nums.len() as u32)?;
     Ok((settings, layout))

@@ -1,7 +1,9 @@
 //! The environment of a program, which is the same on every node.
 
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::env;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 use muster_settings::{
@@ -11,9 +13,10 @@ use muster_settings::{
 
 use crate::cli::{Block, Request};
 use crate::inherited::is_from_another_job;
-use crate::job::{ProgramPlan, Variables};
+use crate::job::{BYTES_OF_AN_ITEM, ProgramPlan, Variables, variable_bytes};
 use crate::job_map::Inheritance;
 use crate::refusal::Refusal;
+use crate::remote::check_job_bytes;
 
 /// The library reads these from its environment only.
 const FOR_THE_LIBRARY: &[&Setting] = &[
@@ -29,19 +32,64 @@ const FOR_THE_LIBRARY: &[&Setting] = &[
     &COMPRESS_ON_NODE,
 ];
 
+/// The launcher's own variables. They are kept only where programs pick among them.
+#[derive(Default)]
+pub(super) struct Inheritable(OnceCell<Variables>);
+
+impl Inheritable {
+    fn all(&self) -> &Variables {
+        self.0.get_or_init(|| env::vars_os().collect())
+    }
+
+    fn named<'a>(
+        &'a self,
+        names: &'a BTreeSet<OsString>,
+    ) -> impl Iterator<Item = (&'a OsString, &'a OsString)> {
+        (names.iter()).filter_map(|name| self.all().get_key_value(name))
+    }
+}
+
+/// The only variables that a program inherits, if there is such a list.
+fn passed_on<'a>(request: &'a Request, block: &'a Block) -> Option<&'a BTreeSet<OsString>> {
+    let own = block.environment.inherits.as_ref();
+    own.or(request.environment.inherits.as_ref())?.as_ref()
+}
+
+/// Refuses programs whose copies of the variables would be too much, without making any.
+pub(super) fn check_copies(request: &Request) -> Result<(), Refusal> {
+    if request.blocks.len() == 1 {
+        return Ok(());
+    }
+    let inheritable = Inheritable::default();
+    let all: usize = inheritable.all().iter().map(variable_bytes).sum();
+    let of_job: usize = request.environment.set.iter().map(variable_bytes).sum();
+    let mut bytes = 0;
+    for block in &request.blocks {
+        let own: usize = block.environment.set.iter().map(variable_bytes).sum();
+        let listed = |names: &BTreeSet<_>| {
+            let found = inheritable.named(names).map(variable_bytes);
+            found.sum::<usize>().max(names.len() * BYTES_OF_AN_ITEM)
+        };
+        bytes += passed_on(request, block).map_or(all, listed) + of_job + own;
+        check_job_bytes(bytes).map_err(Refusal::usage)?;
+    }
+    Ok(())
+}
+
 pub(super) fn of_program(
     request: &Request,
     block: &Block,
     settings: &Settings,
     simulates_nodes: bool,
-    inheritance: &Inheritance,
+    (inheritable, inheritance): (&Inheritable, &Inheritance),
 ) -> Variables {
     let (job, own) = (&request.environment, &block.environment);
-    let only = own.inherits.as_ref().or(job.inherits.as_ref());
-    let only = only.and_then(Option::as_ref);
-    let mut variables: Variables = env::vars_os()
-        .filter(|(name, _)| only.is_none_or(|names| names.contains(name)))
-        .collect();
+    let mut variables: Variables = match passed_on(request, block) {
+        None => env::vars_os().collect(),
+        Some(names) => (inheritable.named(names))
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect(),
+    };
     inheritance.apply(&mut variables);
     // gfortran would otherwise hold a rank's output until it ends.
     let unbuffered = variables.entry("GFORTRAN_UNBUFFERED_PRECONNECTED".into());

@@ -1,11 +1,11 @@
 //! Reads the file.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
+use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
+use muster_settings::text::{self, ReadError};
 use serde::Deserialize;
 use serde::de::{self, Deserializer, value::MapAccessDeserializer};
 use toml::Spanned;
@@ -14,9 +14,6 @@ use super::VERSION;
 use crate::{
     Constant, Description, Error, Fortran, Handle, Library, Representation, Status, Value,
 };
-
-/// A hundred times the largest description, so that a wrong file is not read to its end.
-const LARGEST_FILE: u64 = 16 << 20;
 
 /// What every version of the format has.
 #[derive(Deserialize)]
@@ -81,22 +78,16 @@ struct Fault(Option<Range<usize>>, String);
 impl Description {
     /// Reads and validates a file.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let mut bytes = Vec::new();
-        let read =
-            fs::File::open(path).and_then(|it| it.take(LARGEST_FILE + 1).read_to_end(&mut bytes));
-        let length = read.map_err(|cause| Error::Read {
-            path: path.into(),
-            cause,
-        })?;
+        let bytes = text::read(path);
+        let bytes = bytes.map_err(|ReadError { path, cause }| Error::Read { path, cause })?;
         let origin = path.display().to_string();
-        let problem = match str::from_utf8(&bytes) {
-            _ if length as u64 > LARGEST_FILE => {
-                format!("it is larger than the limit of {} MiB", LARGEST_FILE >> 20)
+        match str::from_utf8(&bytes) {
+            Ok(text) => parse(text, origin),
+            Err(_) => {
+                let problem = "this is not UTF-8 text, as a description is".into();
+                Err(Error::Invalid { origin, problem })
             }
-            Ok(text) => return parse(text, origin),
-            Err(_) => "this is not UTF-8 text, as a description is".into(),
-        };
-        Err(Error::Invalid { origin, problem })
+        }
     }
 
     /// Reads and validates the text of a file.
@@ -106,10 +97,12 @@ impl Description {
 }
 
 fn parse(text: &str, mut origin: String) -> Result<Description, Error> {
-    interpret(text).map_err(|Fault(span, problem)| {
+    interpret(text).map_err(|Fault(span, mut problem)| {
         if let Some(span) = span.filter(|span| span.end > 0) {
             let line_ends = text.bytes().take(span.start).filter(|&byte| byte == b'\n');
-            origin += &format!(", line {}", line_ends.count() + 1);
+            let line = line_ends.count() + 1;
+            origin += &format!(", line {line}");
+            problem += text::look_alike_in(text.as_bytes(), line);
         }
         Error::Invalid { origin, problem }
     })

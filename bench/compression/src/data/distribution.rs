@@ -96,8 +96,9 @@ impl Distribution {
             .deserialize_map(Entries)
             .and_then(|it| reader.end().map(|()| it));
         Self::of(entries.map_err(|cause| {
+            let remark = text::look_alike_in(json, cause.line());
             format!(
-                "{cause}\nhelp: write JSON such as {{\"{NAME_KEY}\": \"uniform\", \"b\": 7}}, \
+                "{cause}{remark}\nhelp: write JSON such as {{\"{NAME_KEY}\": \"uniform\", \"b\": 7}}, \
                  within single quotes for a shell; a file of values goes to --input"
             )
         })?)
@@ -178,7 +179,8 @@ impl Distribution {
 
 fn family_in(entries: &[(String, Value)]) -> Result<Family, String> {
     let Some((_, name)) = entries.iter().find(|entry| entry.0 == NAME_KEY) else {
-        let suspect = entries.iter().find(|entry| entry.1.is_string());
+        let is_near = |key: &str| text::nearest(key, [NAME_KEY]).is_some();
+        let suspect = entries.iter().find(|entry| is_near(&entry.0));
         return Err(match suspect {
             Some((key, _)) => format!("the key {key:?} is unknown; did you mean {NAME_KEY}?"),
             None => format!(
@@ -327,12 +329,18 @@ mod tests {
             ),
             ("uniform", ",\n", "trailing comma at line 2"),
             ("uniform", "} {", "trailing characters"),
+            ("uniform", ",\n“b”: 1", "the line has a typographic quote"),
         ] {
             let problem = parse(name, rest).unwrap_err();
             assert!(problem.contains(complaint), "{problem}");
         }
         let problem = Distribution::parse(br#"{"distrbution": "gamma"}"#).unwrap_err();
         assert!(problem.ends_with(r#""distrbution" is unknown; did you mean distribution?"#));
+        let problem = Distribution::parse(br#"{"title": "gamma"}"#).unwrap_err();
+        assert!(
+            problem.contains(r#""distribution" is missing"#),
+            "{problem}"
+        );
     }
 
     #[test]

@@ -1,6 +1,10 @@
 //! Turns a rank's request to spawn into the plan of a job.
 
+mod known;
 mod pool;
+#[cfg(test)]
+mod tests;
+mod turns;
 
 use std::cell::OnceCell;
 use std::ffi::{OsStr, OsString};
@@ -15,6 +19,8 @@ use super::{Plan, within_limit};
 use crate::job::{JobPlan, MOST_PROGRAMS, Origin, ProgramPlan, UseMpi};
 use crate::load::Tenant;
 use crate::refusal::Refusal;
+use crate::remote::check_job_bytes;
+use known::Known;
 use pool::Pool;
 
 pub(crate) struct Birth {
@@ -43,16 +49,17 @@ impl Birth {
             let problem = format!("a job has at most {MOST_PROGRAMS} programs");
             return Err(Refusal::usage(problem));
         }
-        let mut pool = Pool::new(first, running)?;
         let inherited = &parent.programs[parent.app_nums[rank as usize] as usize];
-        let commands = request.commands.iter().map(Command);
-        let mut programs = within_limit(commands.map(|command| command.program(inherited)))?;
+        let commands = Vec::from_iter(request.commands.iter().map(Command::new));
+        check_job_bytes(commands.len() * inherited.inherited_bytes()).map_err(Refusal::usage)?;
+        let mut programs = within_limit(commands.iter().map(|it| it.program(inherited)))?;
+        let known = Known::new(first)?;
+        let mut pool = Pool::new(first, &known, running);
         let (mut app_nums, mut codes) = (Vec::new(), Vec::new());
-        for (app_num, command) in (0..).zip(&request.commands) {
-            let command = Command(command);
-            let size = pool.place(&command)?;
+        for (app_num, command) in (0..).zip(&commands) {
+            let size = pool.place(command)?;
             app_nums.extend((0..size).map(|_| app_num));
-            codes.extend((0..command.0.processes).map(|at| if at < size { "0" } else { "1" }));
+            codes.extend((0..command.given.processes).map(|at| if at < size { "0" } else { "1" }));
         }
         let own_node = pool.used.iter().position(|host| pool.is_own(host));
         let reach = (pool.used.len() > 1 || own_node.is_none()).then(|| pool.reach());
@@ -114,12 +121,19 @@ impl Birth {
     }
 }
 
-struct Command<'a>(&'a SpawnCommand<'a>);
+struct Command<'a> {
+    given: &'a SpawnCommand<'a>,
+    is_escaped: bool,
+}
 
-impl Command<'_> {
+impl<'a> Command<'a> {
+    fn new(given: &'a SpawnCommand<'a>) -> Self {
+        let is_escaped = given.info.iter().any(|(key, _)| *key == ESCAPED_INFO_KEY);
+        Self { given, is_escaped }
+    }
+
     fn text(&self, text: &str) -> OsString {
-        let is_escaped = self.0.info.iter().any(|(key, _)| *key == ESCAPED_INFO_KEY);
-        let mut bytes = if is_escaped {
+        let mut bytes = if self.is_escaped {
             unescape(text)
         } else {
             text.into()
@@ -129,7 +143,7 @@ impl Command<'_> {
     }
 
     fn hint(&self, wanted: &str) -> Option<OsString> {
-        let (_, value) = self.0.info.iter().find(|(key, _)| *key == wanted)?;
+        let (_, value) = self.given.info.iter().find(|(key, _)| *key == wanted)?;
         Some(self.text(value))
     }
 
@@ -160,7 +174,9 @@ impl Command<'_> {
         }
         let base = Path::new(parent.directory.as_deref().unwrap_or_default());
         let directory = self.hint("wdir").map(|it| base.join(it).into_os_string());
-        let words = [&self.0.program].into_iter().chain(&self.0.arguments);
+        let words = [&self.given.program]
+            .into_iter()
+            .chain(&self.given.arguments);
         Ok(ProgramPlan {
             command: words.map(|word| self.text(word)).collect(),
             executable: None,

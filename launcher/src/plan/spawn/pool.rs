@@ -1,25 +1,32 @@
 //! Places spawned ranks on the hosts that `mpiexec` was given, where fewest run for their slots.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap, HashSet};
-use std::thread::available_parallelism;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use muster_mapping::{Host, Hosts, Namesakes};
 
+use super::known::Known;
+use super::turns::Turns;
 use super::{Command, bad_hint};
-use crate::cli::{Block, Request, add_soft_sizes};
+use crate::cli::{Block, MOST_LISTED_HOSTS, add_soft_sizes};
 use crate::job::{JobPlan, Reach};
 use crate::plan::placement::soft_size;
-use crate::plan::{Plan, beowulf, hosts, own_name};
+use crate::plan::{Plan, hosts};
 use crate::refusal::Refusal;
 use crate::remote_shell::Method;
 
 /// The hosts to choose from, and what has been placed on them.
 pub(super) struct Pool<'a> {
     first: &'a Plan,
-    own_name: String,
-    method: Method,
-    listed: Vec<Host>,
+    known: &'a Known,
+    /// Among the first job's hosts and the listed ones.
+    namesakes: Namesakes<'a>,
+    by_name: HashMap<&'a str, &'a Host>,
+    /// Of the listed hosts, and the index of each there.
+    turns: Turns<'a>,
+    index_of: HashMap<&'a str, usize>,
+    /// Those that commands have named, so that each is read once.
+    hostfiles: HashMap<String, Hosts>,
+    named_hosts: usize,
     /// How many ranks each host has, of all jobs.
     load: HashMap<String, u32>,
     /// The new job's hosts, and the index of each rank's.
@@ -31,52 +38,32 @@ pub(super) struct Pool<'a> {
 impl<'a> Pool<'a> {
     pub(super) fn new<'b>(
         first: &'a Plan,
+        known: &'a Known,
         running: impl Iterator<Item = &'b JobPlan>,
-    ) -> Result<Self, Refusal> {
-        let own_name = own_name();
-        // A program that was started alone has run here, whatever hosts its surroundings list.
-        let unflagged = first.request.is_lone.then(Request::of_no_flags);
-        let request = unflagged.as_ref().unwrap_or(&first.request);
-        let (mut lists, method) = hosts::of_programs(request, &first.settings, &own_name)?;
-        if first.request.map_by.no_local {
-            hosts::leave_out(&mut lists, &own_name)?;
-        }
-        if let Some(choices) = crate::job_map::choices(&first.request)? {
-            beowulf::leave_out_barred(&choices, &mut lists, &own_name)?;
-        }
-        let cpus = available_parallelism().map_or(1, usize::from) as u32;
-        let (mut listed, mut names) = (Vec::new(), HashSet::new());
-        for list in lists {
-            let hosts = list.map_or_else(|| vec![Host::new(&own_name, cpus)], |it| it.merged());
-            for mut host in hosts {
-                host.slots = first.request.per_node.unwrap_or(host.slots);
-                if names.insert(host.name.clone()) {
-                    listed.push(host);
-                }
-            }
-        }
+    ) -> Self {
         let mut load = HashMap::new();
         for job in running {
-            for (node, ranks) in job
-                .node_of
-                .chunk_by(|a, b| a == b)
-                .map(|it| (it[0], it.len()))
-            {
-                *load
-                    .entry(job.hosts[node as usize].name.clone())
-                    .or_default() += ranks as u32;
+            for ranks in job.node_of.chunk_by(|a, b| a == b) {
+                let name = job.hosts[ranks[0] as usize].name.clone();
+                *load.entry(name).or_default() += ranks.len() as u32;
             }
         }
-        Ok(Self {
+        let all = first.job.hosts.iter().chain(&known.listed);
+        let names = known.listed.iter().map(|host| &*host.name);
+        Self {
             first,
-            own_name,
-            method,
-            listed,
+            known,
+            namesakes: Namesakes::among(all.clone()),
+            by_name: all.rev().map(|host| (&*host.name, host)).collect(),
+            turns: Turns::new(&known.listed, |host| load_of(&load, host)),
+            index_of: names.zip(0..).collect(),
+            hostfiles: HashMap::new(),
+            named_hosts: 0,
             load,
             used: Vec::new(),
             node_of: Vec::new(),
             node_named: HashMap::new(),
-        })
+        }
     }
 
     /// Whether `mpiexec` starts the ranks of `host` itself.
@@ -84,7 +71,7 @@ impl<'a> Pool<'a> {
         let job = &self.first.job;
         match job.own_node {
             Some(node) => job.hosts[node as usize].name == host.name,
-            None => self.method != Method::Fork && host.name == self.own_name,
+            None => self.known.method != Method::Fork && host.name == self.known.own_name,
         }
     }
 
@@ -95,7 +82,7 @@ impl<'a> Pool<'a> {
             settings,
             ..
         } = self.first;
-        let mut reach = crate::reach::reach(request, settings, self.method)?;
+        let mut reach = crate::reach::reach(request, settings, self.known.method)?;
         // Only `mpiexec` can open the tunnels that spare the logins.
         let with_agents: HashSet<_> = job.hosts.iter().map(|host| &host.name).collect();
         if self
@@ -109,7 +96,7 @@ impl<'a> Pool<'a> {
     }
 
     /// The hosts that a command names, under the names and logins that `mpiexec` knows them by.
-    fn named_by(&self, command: &Command<'_>) -> Result<Option<Vec<Host>>, Refusal> {
+    fn named_by(&mut self, command: &Command<'_>) -> Result<Option<Vec<Host>>, Refusal> {
         let mut named = Hosts::default();
         for key in ["host", "hosts"] {
             if let Some(list) = command.text_hint(key) {
@@ -117,22 +104,30 @@ impl<'a> Pool<'a> {
             }
         }
         if let Some(path) = command.text_hint("hostfile").filter(|_| named.is_empty()) {
-            named = hosts::read_hostfile(&path)?;
+            named = match self.hostfiles.get(&path) {
+                Some(listed) => listed.clone(),
+                None => hosts::read_hostfile(&path)?,
+            };
+            self.hostfiles.insert(path, named.clone());
         }
         if named.is_empty() {
             return Ok(None);
         }
-        let known = self.first.job.hosts.iter().chain(&self.listed);
-        let namesakes = Namesakes::among(known.clone());
-        let known: HashMap<_, _> = known.rev().map(|host| (&host.name, host)).collect();
-        let is_real = self.method != Method::Fork;
-        named.rename(|host| match namesakes.find(&host.name) {
+        self.named_hosts += named.iter().len();
+        if self.named_hosts > MOST_LISTED_HOSTS {
+            return Err(Refusal::usage(format!(
+                "the programs' lists together pass the limit of {MOST_LISTED_HOSTS} hosts; \
+                 give the hosts to mpiexec instead"
+            )));
+        }
+        let (is_real, own_name) = (self.known.method != Method::Fork, &self.known.own_name);
+        named.rename(|host| match self.namesakes.find(&host.name) {
             Some(known) => Some(known.name.clone()),
-            None => (is_real && host.is_local(&self.own_name)).then(|| self.own_name.clone()),
+            None => (is_real && host.is_local(own_name)).then(|| own_name.clone()),
         });
         let mut hosts = named.merged();
         for host in &mut hosts {
-            if let Some(known) = known.get(&host.name) {
+            if let Some(known) = self.by_name.get(&*host.name) {
                 host.user = host.user.take().or_else(|| known.user.clone());
                 host.port = host.port.or(known.port);
                 host.max_slots = host.max_slots.or(known.max_slots);
@@ -143,54 +138,70 @@ impl<'a> Pool<'a> {
 
     /// Places the ranks of one command, and says how many there are.
     pub(super) fn place(&mut self, command: &Command<'_>) -> Result<u32, Refusal> {
-        let named = self.named_by(command)?;
-        let hosts = named.as_ref().unwrap_or(&self.listed);
-        let load = |host: &Host| self.load.get(&host.name).copied().unwrap_or(0);
-        let mut size = command.0.processes;
-        if let Some(text) = command.text_hint("soft") {
-            let free = hosts
-                .iter()
-                .map(|host| host.slots.saturating_sub(load(host)));
-            size = soft(&text, size, free.fold(0, u32::saturating_add))?;
-        }
-        let is_strict = self.first.request.map_by.oversubscribe == Some(false) && named.is_none();
-        // Hosts that are named get their slots' worth, however busy they are.
-        let start = |host| if named.is_some() { 0 } else { load(host) };
-        let turn =
-            |index: usize, taken: u32| Reverse((taken / hosts[index].slots.max(1), index, taken));
-        let mut turns: BinaryHeap<_> = (hosts.iter().enumerate())
-            .map(|(index, host)| turn(index, start(host)))
-            .collect();
-        let mut counts = vec![0; hosts.len()];
-        for placed in 0..size {
-            let has_room = |&Reverse((_, index, _)): &Reverse<(u32, usize, u32)>| {
-                let host = &hosts[index];
-                let most = if is_strict {
-                    Some(host.slots)
-                } else {
-                    host.max_slots
-                };
-                most.is_none_or(|most| load(host) + counts[index] < most)
+        let Some(named) = self.named_by(command)? else {
+            let size = ranks_of(command, self.turns.free_slots())?;
+            let is_strict = self.first.request.map_by.oversubscribe == Some(false);
+            let has_room = |host: &Host, taken| match is_strict {
+                true => taken < host.slots,
+                false => host.max_slots.is_none_or(|most| taken < most),
             };
-            let next = std::iter::from_fn(|| turns.pop()).find(has_room);
-            let Reverse((_, index, taken)) = next.ok_or_else(|| {
-                Refusal::usage(format!(
-                    "cannot place {size} ranks, as the hosts have room for {placed} more; \
-                     spawn fewer, or allow oversubscription"
-                ))
-            })?;
-            counts[index] += 1;
-            turns.push(turn(index, taken + 1));
-        }
-        for (host, count) in hosts.iter().zip(counts).filter(|(_, count)| *count > 0) {
-            let node = *self.node_named.entry(host.name.clone()).or_insert_with(|| {
-                self.used.push(host.clone());
-                self.used.len() as u32 - 1
-            });
-            self.node_of.extend((0..count).map(|_| node));
-            *self.load.entry(host.name.clone()).or_default() += count;
+            for (index, ranks) in deal(size, || self.turns.deal(has_room))? {
+                self.add(&self.known.listed[index], ranks);
+            }
+            return Ok(size);
+        };
+        let load = |host: &Host| load_of(&self.load, host);
+        let size = ranks_of(command, Turns::new(&named, load).free_slots())?;
+        // Hosts that are named get their slots' worth, however busy they are.
+        let mut turns = Turns::new(&named, |_| 0);
+        let has_room =
+            |host: &Host, taken| host.max_slots.is_none_or(|most| load(host) + taken < most);
+        for (index, ranks) in deal(size, || turns.deal(has_room))? {
+            self.add(&named[index], ranks);
+            if let Some(&listed) = self.index_of.get(&*named[index].name) {
+                self.turns.take(listed, ranks);
+            }
         }
         Ok(size)
+    }
+
+    fn add(&mut self, host: &Host, ranks: u32) {
+        let node = *self.node_named.entry(host.name.clone()).or_insert_with(|| {
+            self.used.push(host.clone());
+            self.used.len() as u32 - 1
+        });
+        self.node_of.extend((0..ranks).map(|_| node));
+        *self.load.entry(host.name.clone()).or_default() += ranks;
+    }
+}
+
+fn load_of(load: &HashMap<String, u32>, host: &Host) -> u32 {
+    load.get(&host.name).copied().unwrap_or(0)
+}
+
+/// How many of `size` ranks each host gets, by its index.
+fn deal(
+    size: u32,
+    mut next: impl FnMut() -> Option<usize>,
+) -> Result<BTreeMap<usize, u32>, Refusal> {
+    let mut counts = BTreeMap::new();
+    for placed in 0..size {
+        let index = next().ok_or_else(|| {
+            Refusal::usage(format!(
+                "cannot place {size} ranks, as the hosts have room for {placed} more; \
+                 spawn fewer, or allow oversubscription"
+            ))
+        })?;
+        *counts.entry(index).or_default() += 1;
+    }
+    Ok(counts)
+}
+
+fn ranks_of(command: &Command<'_>, free_slots: u64) -> Result<u32, Refusal> {
+    let (asked, free) = (command.given.processes, free_slots.try_into());
+    match command.text_hint("soft") {
+        Some(text) => soft(&text, asked, free.unwrap_or(u32::MAX)),
+        None => Ok(asked),
     }
 }
 
