@@ -45,6 +45,7 @@ fn a_mistake_is_refused_with_its_cause() {
             "--frobnicate echo",
             "unknown flag --frobnicate (--help lists",
         ),
+        ("--ntasks 2 echo", "unknown flag --ntasks (--help lists"),
         ("-n4 echo", "did you mean -n?"),
         ("-NP 2 echo", "did you mean -np?"),
         ("–n 2 echo", "typographic dash"),

@@ -4,6 +4,7 @@
 mod completions;
 mod config_file;
 mod flags;
+mod foreign;
 #[cfg(test)]
 mod fuzz_tests;
 mod manual;

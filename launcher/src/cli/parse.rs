@@ -12,6 +12,7 @@ use muster_settings::text::{self, did_you_mean, nearest};
 
 use super::config_file::{self, Word};
 use super::flags::{self, Effect, Flag};
+use super::foreign::advice_for;
 use super::values::split_at_equals;
 use super::{Block, Request};
 use crate::job::MOST_PROGRAMS;
@@ -168,6 +169,9 @@ impl Request {
         let spelling = split_at_equals(&word.text).map_or(&*word.text, |(flag, _)| flag);
         let spelling = spelling.display();
         let flag = find(name).map_err(|nearest| {
+            if let Some(advice) = name.to_str().and_then(advice_for) {
+                return format!("unknown flag {spelling}; {advice}");
+            }
             let suggestion = did_you_mean(nearest);
             format!("unknown flag {spelling}{suggestion} (--help lists them all)")
         })?;
