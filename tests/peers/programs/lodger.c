@@ -31,11 +31,21 @@ static void check_spawn_is_refused(char *program)
     CHECK(rank_in(MPI_COMM_WORLD) > 0 || strstr(text, "Muster's mpiexec"));
 }
 
+/* The others stay away from the launcher: Open MPI 4.1's mpirun itself can crash or hang when it
+ * ends ranks that are connecting to it or are in a fence, whichever library they use. */
+static void abort_before_init(void)
+{
+    if (strcmp(getenv("PMIX_RANK"), "1") == 0)
+        MPI_Abort(MPI_COMM_WORLD, 43);
+    for (;;)
+        pause();
+}
+
 int main(int argc, char **argv)
 {
     int *appnum, *universe, found;
-    if (argc > 1 && strcmp(getenv("PMIX_RANK"), "1") == 0)
-        MPI_Abort(MPI_COMM_WORLD, 43);
+    if (argc > 1)
+        abort_before_init();
     MPI_Init(NULL, NULL);
     check_signals();
     check_spawn_is_refused(argv[0]);
