@@ -11,6 +11,8 @@ crate::trials! {
     a_program_without_its_library_runs_on_muster_and_is_told_once: [MPICH_4, OPEN_MPI_4];
     a_library_that_is_found_is_kept_without_a_word: [MPICH_4, MPICH_5];
     one_node_without_the_library_moves_the_whole_job: [MPICH_4];
+    programs_of_two_mpis_both_run_on_muster: [MPICH_5];
+    settings_that_another_mpi_ignores_are_named: [MPICH_5];
     a_wrapped_program_moves_with_the_rest: [MPICH_4];
     a_spawned_job_follows_its_parent: [MPICH_4];
     a_library_may_be_needed_through_another: [MPICH_4];
@@ -61,6 +63,29 @@ fn one_node_without_the_library_moves_the_whole_job() {
         let outcome = job.run();
         assert_told(assert_ran_on(&outcome, 3, &MUSTER), "libmpich.so.12");
         outcome.assert_stderr_contains(&format!("does not find on {lacking}\n"));
+    }
+}
+
+fn programs_of_two_mpis_both_run_on_muster() {
+    for hosts in ["a:2", "a:1,b:1"] {
+        for pair in [[&MPICH_5, &MUSTER], [&MUSTER, &MPICH_5]] {
+            let job = mpiexec().args(["--launcher", "fork", "-hosts", hosts]);
+            let job = job.ranks(1).arg(pair[0].which()).arg(":");
+            let outcome = job.ranks(1).arg(pair[1].which()).run();
+            for text in ["running on Muster: ", "libmpi.so.12", "libmpi_abi.so.1"] {
+                assert_ran_on(&outcome, 2, &MUSTER).assert_stderr_contains(text);
+            }
+        }
+    }
+}
+
+fn settings_that_another_mpi_ignores_are_named() {
+    for (flag, nodes) in [("--check", &[][..]), ("--compress=lz4", &TWO_NODES)] {
+        let job = || mpiexec().arg(flag).args(nodes).ranks(3);
+        let outcome = job().arg(MPICH_5.which()).run();
+        let line = format!("{} has no effect on ", flag.trim_end_matches("=lz4"));
+        assert_ran_on(&outcome, 3, &MPICH_5).assert_stderr_contains(&line);
+        assert_ran_on(&job().arg(MUSTER.which()).run(), 3, &MUSTER).assert_stderr("");
     }
 }
 

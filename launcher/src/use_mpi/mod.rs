@@ -19,6 +19,7 @@ use std::path::Path;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
+use muster_settings::{CHECK, COMPRESS};
 use nix::unistd::Pid;
 
 pub(crate) use agreement::{Agreement, Finding, Ruling};
@@ -30,7 +31,7 @@ pub use supplier::{C_ONLY, SUPPLY_FLAG};
 use crate::job::{JobPlan, UseMpi, Variables};
 use crate::refusal::{Refusal, status};
 use crate::sys::Spawner;
-use agreement::Topic;
+use agreement::{Found, Topic};
 use guide::Guide;
 use loader::{Linkage, Need};
 use names::Abi;
@@ -62,6 +63,8 @@ pub(crate) struct Choice<'a> {
     /// Those that the programs here may use, and whether they use the C library only.
     abis: BTreeMap<Abi, bool>,
     may_need_pmix: bool,
+    /// What to tell the user if the programs keep their libraries.
+    idle_setting: Option<String>,
     findings: VecDeque<Finding>,
 }
 
@@ -72,6 +75,7 @@ impl<'a> Choice<'a> {
             stage: Stage::Unguided,
             abis: BTreeMap::new(),
             may_need_pmix: !matches!(job.use_mpi, UseMpi::Auto | UseMpi::Muster),
+            idle_setting: None,
             findings: VecDeque::new(),
         }
     }
@@ -90,6 +94,7 @@ impl<'a> Choice<'a> {
 
     fn look_for_own(&mut self, programs: &[Start<'_>], host: &str) -> Result<(), Refusal> {
         let has_others = self.job.tree().agents() > 1;
+        let mut first = None;
         for start in programs {
             let linkage = Linkage::of(start);
             if let Some(need) = linkage.missing(start) {
@@ -97,28 +102,51 @@ impl<'a> Choice<'a> {
                     status: status::NOT_FOUND,
                     ..refusal
                 })?;
-                self.stage = Stage::Due;
-                // The job's other programs may be static.
-                self.may_need_pmix |= programs.len() > 1;
-                self.findings.push_back(Finding::Missing(format!(
+                let line = format!(
                     "running on Muster: {} needs {}, which the loader does not find on {host}",
                     start.path.display(),
                     need.name
-                )));
+                );
+                self.move_to_muster(programs, line);
                 return Ok(());
+            }
+            let is_on_muster = linkage.needs().iter().all(is_musters);
+            if let Some(found) = found(start, &linkage, is_on_muster) {
+                if !is_on_muster && self.idle_setting.is_none() {
+                    self.idle_setting = idle_setting(start);
+                }
+                if let Some(line) = found.clash_with(&mut first) {
+                    self.move_to_muster(programs, line);
+                    return Ok(());
+                }
             }
             // A script may hide the MPI that another of the job's programs lacks.
             let may_hide_one = linkage.needs().is_empty() && self.job.programs.len() > 1;
-            let is_on_muster = linkage.needs().iter().all(is_musters);
             if has_others && (may_hide_one || !is_on_muster) {
                 self.stage = Stage::AwaitingRuling;
             }
             self.may_need_pmix |=
                 linkage.needs().is_empty() || !(is_on_muster || is_mpich_on_pmi(linkage.needs()));
         }
-        self.findings
-            .extend(has_others.then_some(Finding::Complete));
+        match has_others {
+            true => self.findings.push_back(Finding::Complete(first)),
+            false => self.keep_libraries(),
+        }
         Ok(())
+    }
+
+    fn move_to_muster(&mut self, programs: &[Start<'_>], reason: String) {
+        self.stage = Stage::Due;
+        // The job's other programs may be static.
+        self.may_need_pmix |= programs.len() > 1;
+        self.findings.push_back(Finding::Unfit(reason));
+    }
+
+    fn keep_libraries(&mut self) {
+        self.stage = Stage::Unguided;
+        if let Some(line) = self.idle_setting.take() {
+            self.remark(Topic::IdleSetting, line);
+        }
     }
 
     fn impose_on(&mut self, start: &Start<'_>) -> Result<(), Refusal> {
@@ -144,10 +172,10 @@ impl<'a> Choice<'a> {
 
     pub fn handle_ruling(&mut self, ruling: Ruling) {
         if matches!(self.stage, Stage::AwaitingRuling) {
-            self.stage = match ruling {
-                Ruling::Keep => Stage::Unguided,
-                Ruling::Adapt => Stage::Due,
-            };
+            match ruling {
+                Ruling::Keep => self.keep_libraries(),
+                Ruling::Adapt => self.stage = Stage::Due,
+            }
         }
     }
 
@@ -269,6 +297,30 @@ impl<'a> Choice<'a> {
         };
         Refusal { message, ..refusal }
     }
+}
+
+/// `None` if the program shows no MPI that could be replaced. An adapter may lead to any.
+fn found(start: &Start<'_>, linkage: &Linkage, is_on_muster: bool) -> Option<Found> {
+    let need = linkage.needs().first()?;
+    let is_plain = || need.abi != Abi::Unknown && !lies_beside(need, ADAPTER_RECORD);
+    (is_on_muster || is_plain()).then(|| Found {
+        foreign_abi: (!is_on_muster).then_some(need.abi),
+        program: start.path.display().to_string(),
+        library: need.name.clone(),
+    })
+}
+
+/// Another MPI ignores these, and a check that is not made would pass for one that found nothing.
+fn idle_setting(start: &Start<'_>) -> Option<String> {
+    let setting = [&CHECK, &COMPRESS].into_iter().find(|setting| {
+        let value = start.variables.get(OsStr::new(setting.variable));
+        value.is_some_and(|value| !value.is_empty() && value.to_str() != setting.default)
+    })?;
+    Some(format!(
+        "--{} has no effect on {}, which runs on its own MPI; add --use-mpi muster",
+        setting.name,
+        start.path.display()
+    ))
 }
 
 fn lies_beside(need: &Need, file: &str) -> bool {
