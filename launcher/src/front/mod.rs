@@ -11,6 +11,7 @@ mod names;
 mod output;
 mod profile;
 mod report;
+mod result_file;
 mod signalling;
 mod spawned;
 mod stand_ins;

@@ -7,6 +7,7 @@ use std::path::Path;
 use muster_abi_profile::{Measurements, Profile, Seat};
 use muster_settings::text::diagnosis;
 
+use super::result_file;
 use crate::job::{JobPlan, ProgramPlan};
 use crate::refusal::{Refusal, status};
 use crate::sys::clock::append_local_time;
@@ -24,7 +25,7 @@ impl<'a> ProfilePage<'a> {
     /// `mpiexec` is killed, an earlier job's page does not pass for this one's.
     pub fn create(path: &'a Path, job: &JobPlan) -> Result<Self, Refusal> {
         let create = || -> io::Result<Self> {
-            let file = File::create(path)?;
+            let file = result_file::create(path)?;
             let mut page = Self {
                 path,
                 is_regular: file.metadata()?.is_file(),

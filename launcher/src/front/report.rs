@@ -9,6 +9,7 @@ use muster_settings::text::diagnosis;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use super::result_file;
 use crate::job::JobPlan;
 use crate::node::Event;
 use crate::refusal::{Refusal, status};
@@ -50,7 +51,7 @@ pub(super) struct Report<'a> {
 impl<'a> Report<'a> {
     /// Makes the file at once, so that a bad path does not cost a whole run.
     pub fn create(path: &'a Path, job: &'a JobPlan) -> Result<Self, Refusal> {
-        let file = File::create(path).map_err(|error| {
+        let file = result_file::create(path).map_err(|error| {
             let (path, why) = (path.display(), diagnosis(&error));
             Refusal::usage(format!("--report: cannot create {path}: {why}"))
         })?;

@@ -15,6 +15,7 @@ crate::trials! {
     a_lost_node_is_missing: [];
     a_killed_launcher_leaves_a_page_without_results: [];
     an_unwritable_file_is_refused_before_the_job_starts: [];
+    a_program_is_not_overwritten_with_results: [];
     a_full_device_fails_the_job: [];
     the_users_words_stay_text: [];
     other_jobs_get_no_profiler: [];
@@ -101,6 +102,19 @@ fn an_unwritable_file_is_refused_before_the_job_starts() {
         let message = format!("--profile: cannot write {file}: {why}");
         outcome.assert_code(2).assert_stderr_contains(&message);
         assert!(!scratch.join("started").exists());
+    }
+}
+
+fn a_program_is_not_overwritten_with_results() {
+    let scratch = Scratch::new();
+    let binary = scratch.write("binary", std::fs::read("/bin/true").unwrap());
+    for program in [scratch.script("wrapper", "exec \"$@\""), binary] {
+        let before = std::fs::read(&program).unwrap();
+        for flag in ["-profile", "--report"] {
+            let outcome = mpiexec().arg(flag).arg(&program).arg("true").run();
+            (outcome.assert_code(2)).assert_stderr_contains("it is a program");
+            assert!(std::fs::read(&program).unwrap() == before);
+        }
     }
 }
 
