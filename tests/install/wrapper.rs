@@ -167,6 +167,15 @@ fn a_wrapper_does_not_run_itself() {
 }
 
 #[test]
+fn another_mpis_library_is_not_linked() {
+    let scratch = Scratch::new();
+    let job = mpicc().env("MUSTER_CC", echoing_compiler(&scratch, "cc"));
+    let words = answer(job.args(["a.c", "-lmpi", "-lmpich", "-lmpir", "-lm"]));
+    let libraries = words.lines().filter(|word| word.starts_with("-l"));
+    assert_eq!(Vec::from_iter(libraries), ["-lmpir", "-lm", "-lmpi_abi"]);
+}
+
+#[test]
 fn a_static_link_is_refused_with_the_reason() {
     let outcome = mpicc().args(["-static", "a.c"]).run();
     outcome

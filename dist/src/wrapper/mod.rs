@@ -27,6 +27,9 @@ use stage::{Stage, takes_value};
 /// The name of the MPI library, as `-l` takes it.
 pub(crate) const LIBRARY: &str = "mpi_abi";
 
+/// Makefiles give these to other MPIs' wrappers. Here they would fail, or link another MPI first.
+const OTHERS_LIBRARY_FLAGS: [&str; 2] = ["-lmpi", "-lmpich"];
+
 /// With RUNPATH, unlike RPATH, LD_LIBRARY_PATH can choose another standard-ABI library.
 pub(crate) const NEW_TAGS: &str = "-Wl,--enable-new-dtags";
 
@@ -115,7 +118,7 @@ impl Request {
                 request.compiler = Some(OsStr::from_bytes(name).into());
             } else if let Some(query) = Query::parse(&argument)? {
                 request.query = Some(query);
-            } else {
+            } else if !OTHERS_LIBRARY_FLAGS.iter().any(|flag| argument == *flag) {
                 let value = takes_value(&argument).then(|| arguments.next()).flatten();
                 request.arguments.push(argument);
                 request.arguments.extend(value);
