@@ -30,11 +30,28 @@ pub(crate) fn pages() -> Vec<Entry> {
     pages
 }
 
-fn generated(command: Command) -> String {
-    let mut text = Vec::new();
+pub(super) fn generated(mut command: Command) -> String {
+    let synopsis = synopsis(&mut command);
+    let (mut whole, mut own_synopsis) = (Vec::new(), Vec::new());
     let manual = Man::new(command).source(format!("Muster {VERSION}"));
-    manual.render(&mut text).expect("a vector takes any write");
-    String::from_utf8_lossy(&text).replace("\n.SH EXTRA\n", "\n.SH NOTES\n")
+    (manual.render(&mut whole))
+        .and_then(|()| manual.render_synopsis_section(&mut own_synopsis))
+        .expect("a vector takes any write");
+    let own_synopsis = String::from_utf8_lossy(&own_synopsis);
+    let section = own_synopsis.find(".SH").expect("a section has a heading");
+    let text = String::from_utf8_lossy(&whole).replace(&own_synopsis[section..], &synopsis);
+    text.replace("\n.SH EXTRA\n", "\n.SH NOTES\n")
+}
+
+/// As in `--help`. The generator's own lacks the options' values, and a `--` that must be typed.
+fn synopsis(command: &mut Command) -> String {
+    let mut section = Roff::new();
+    section.control("SH", ["SYNOPSIS"]);
+    let usage = command.render_usage().to_string();
+    for line in usage.trim_start_matches("Usage:").lines() {
+        section.text([roman(line.trim())]).control("br", []);
+    }
+    section.to_roff()
 }
 
 fn example_section(names: &[&str]) -> String {

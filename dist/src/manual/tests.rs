@@ -26,6 +26,15 @@ fn every_command_has_examples_that_it_accepts() {
     }
 }
 
+#[test]
+fn a_synopsis_has_all_that_must_be_typed() {
+    let (_, at) = (all_commands().into_iter())
+        .find(|(name, _)| name == "muster at")
+        .unwrap();
+    let page = super::pages::generated(at);
+    assert!(page.contains(r"[TIME]... \-\- <COMMAND>"), "{page}");
+}
+
 /// Each spelling, hidden ones too, followed by `_` if it takes a value, and by each of its choices.
 fn usages(option: &Arg) -> Vec<String> {
     let longs = (option.get_long().into_iter()).chain(option.get_all_aliases().unwrap_or_default());
