@@ -140,8 +140,12 @@ fn gdb_runs_one_rank_or_attaches_to_it() {
         outcome.assert_success().assert_stdout_contains(text);
     }
 
-    let job = mpiexec("-n 2 gdb -q -batch -return-child-result -ex run -ex backtrace --args");
-    let outcome = job.arg(program("stuck")).run();
+    let in_gdb = || {
+        let job = mpiexec("-n 2 gdb -q -batch -return-child-result -ex run -ex");
+        job.args(["thread apply all backtrace", "--args"])
+    };
+    in_gdb().arg(&correct).run().assert_success();
+    let outcome = in_gdb().arg(program("stuck")).run();
     // Without its argument, the program reads a null pointer.
     outcome.assert_failure().assert_stdout_contains("in main");
 
