@@ -40,7 +40,7 @@ impl Client {
                 let socket = Socket::inherit(fd).map_err(|error| {
                     Error::Environment(format!(
                         "PMI_FD is {fd}, which is not an open socket: {error}\n\
-                         help: keep it open in the program that starts this one, \
+                         help: keep it open in the program that starts this one, give mpiexec -pmi-port, \
                          or unset PMI_FD, PMI_SIZE and PMIX_RANK to run alone"
                     ))
                 })?;

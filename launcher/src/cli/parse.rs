@@ -56,9 +56,12 @@ impl Request {
         if let Some(path) = request.config_file.take() {
             request.read_config_file(&path)?;
         } else if request.blocks.is_empty() {
-            return Err(Refusal::usage(
-                "no program to run; try `mpiexec -n 4 ./app`, or --help",
-            ));
+            // A flag may have taken the program for its value.
+            let place = words.last().map(|last| format!(" after {:?}", last.text));
+            return Err(Refusal::usage(format!(
+                "no program to run{}; try `mpiexec -n 4 ./app`, or --help",
+                place.unwrap_or_default()
+            )));
         } else if !ends_with_a_program {
             return Err(Refusal::usage("no program follows the last `:`"));
         }

@@ -11,7 +11,7 @@ use super::compressed::Plan;
 use super::wire::Wire;
 use super::{RecvParts, SendParts};
 use crate::compression::LONGEST_UNCOMPRESSED;
-use crate::{Error, RecvBuffer, Result, SendBuffer, Status, error};
+use crate::{Error, ErrorClass, RecvBuffer, Result, SendBuffer, Status, error};
 
 /// The most transfers that an exchange with all peers keeps under way.
 pub(super) const WINDOW: usize = 32;
@@ -99,7 +99,7 @@ impl<'w, W: Wire> Link<'w, W> {
     /// one does that: programs give the `v` forms generous counts, which other MPIs accept.
     pub(super) fn check_arrival(&self, outcome: Result<Status>, room: usize, exact: bool) {
         if let Some(status) = self
-            .note(outcome)
+            .note(outcome.map_err(|error| in_a_collectives_terms(error, room)))
             .filter(|status| exact || status.bytes == 0)
         {
             self.note(same_len(status.bytes, room));
@@ -194,6 +194,19 @@ impl<'w, W: Wire> Link<'w, W> {
                 self.note(transfer.await);
             }
         }
+    }
+}
+
+/// The program knows nothing of a collective's own tags and buffers.
+#[cold]
+fn in_a_collectives_terms(error: Error, room: usize) -> Error {
+    match error.class() {
+        Some(ErrorClass::Truncate) => error!(
+            Truncate,
+            "more than the {room} bytes that were expected came, so the ranks' calls or amounts \
+             differ; mpiexec --check says how"
+        ),
+        _ => error,
     }
 }
 

@@ -118,7 +118,7 @@ impl ErrorHandler {
 
 fn end_job(call: &str, error: &Error) -> ! {
     let meaning = codes::text_of(error.code()).unwrap_or_default();
-    let message = if meaning.is_empty() {
+    let message = if meaning.is_empty() || error.class() == Some(crate::ErrorClass::Other) {
         format!("{call}: {error}")
     } else {
         format!("{call}: {}: {error}", meaning.display())

@@ -59,7 +59,10 @@ int main(void)
     CHECK_OK(MPI_Ibcast(in, 2 - rank, MPI_INT, 0, WORLD, &request));
     int expected = rank == 0 ? MPI_SUCCESS : MPI_ERR_TRUNCATE;
     CHECK_CLASS(MPI_Wait(&request, MPI_STATUS_IGNORE), expected);
-    int gathered[4];
+    char text[MPI_MAX_ERROR_STRING];
+    int gathered[4], length;
+    MPI_Error_string(MPI_ERR_TRUNCATE, text, &length);
+    CHECK(rank == 0 || strstr(text, "the ranks' calls or amounts differ"));
     CHECK_OK(MPI_Iallgather(in, 1 + rank, MPI_INT, gathered, 2, MPI_INT, WORLD, &request));
     CHECK_CLASS(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
 
