@@ -4,10 +4,7 @@
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
-use std::{io, thread};
+use std::process::Command;
 
 use muster_mapping::beowulf::Choice;
 use muster_settings::RESERVATION_VARIABLE;
@@ -16,8 +13,6 @@ use crate::cli::{Purpose, Request};
 use crate::job_map::{self, Claims, Need};
 use crate::plan;
 use crate::refusal::{Refusal, status};
-
-const HEARTBEAT: Duration = Duration::from_secs(1);
 
 /// Why there is no map.
 #[derive(Debug, thiserror::Error)]
@@ -110,21 +105,5 @@ impl Reservation {
     /// Other nodes drop their claims if this is not called for a network timeout or so.
     pub fn keep_alive(&self) {
         self.claims.probes.keep_alive();
-    }
-
-    /// Waits for a child, keeping the claims alive.
-    pub fn wait(&self, child: &mut Child) -> io::Result<ExitStatus> {
-        let (waiting, ended) = mpsc::channel::<()>();
-        thread::scope(|scope| {
-            let beat = move || {
-                while ended.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
-                    self.keep_alive();
-                }
-            };
-            thread::Builder::new().spawn_scoped(scope, beat)?;
-            let status = child.wait();
-            drop(waiting);
-            status
-        })
     }
 }

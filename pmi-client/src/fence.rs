@@ -23,21 +23,6 @@ pub struct Process<'a> {
     pub rank: Option<u32>,
 }
 
-impl<'a> Process<'a> {
-    /// Reads `world:3` or `world:*`.
-    pub fn parse(text: &'a str) -> Result<Self> {
-        let process = text.rsplit_once(':').and_then(|(world, rank)| match rank {
-            "*" => Some(Self { world, rank: None }),
-            _ => Some(Self {
-                world,
-                rank: Some(rank.parse().ok()?),
-            }),
-        });
-        process
-            .ok_or_else(|| Error::InvalidArgument(format!("{text:?} is not WORLD:RANK or WORLD:*")))
-    }
-}
-
 /// How to fence. Members need not agree on these.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FenceOptions {

@@ -18,12 +18,6 @@ impl Infos {
         Self::default()
     }
 
-    /// # Panics
-    /// If `key` is not one that [`crate::pmix_key_t::new`] takes.
-    pub fn push(&mut self, key: &str, value: &Value) {
-        self.0.push(entry(key, value));
-    }
-
     /// Null if there are none, as libpmix wants it.
     pub fn as_ptr(&self) -> *const pmix_info_t {
         match self.is_empty() {

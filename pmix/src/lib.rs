@@ -21,4 +21,4 @@ pub use mapped::{FILE_NAME, Mapped};
 pub use name::{Name, pmix_key_t, pmix_nspace_t};
 pub use process::{Proc, RANK_WILDCARD};
 pub use status::Status;
-pub use value::{OwnedValue, Value, read_infos};
+pub use value::{OwnedValue, Value, items, read_infos};

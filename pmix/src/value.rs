@@ -69,7 +69,7 @@ fn data_array<T>(r#type: u16, items: impl ExactSizeIterator<Item = T>) -> *mut p
 
 /// # Safety
 /// `first` is null, or the first of `count` items that outlive the result.
-unsafe fn items<'a, T>(first: *const T, count: usize) -> &'a [T] {
+pub unsafe fn items<'a, T>(first: *const T, count: usize) -> &'a [T] {
     match first.is_null() {
         true => &[],
         // SAFETY: see above.

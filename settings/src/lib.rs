@@ -7,6 +7,7 @@
 mod compression;
 #[cfg(any(feature = "file", test))]
 mod file;
+#[cfg(test)]
 mod manual;
 pub mod ownership;
 mod table;
@@ -14,7 +15,6 @@ pub mod text;
 mod values;
 
 pub use compression::Compression;
-pub use manual::manual;
 pub use table::*;
 pub use values::{Error, InForce, Settings, Source};
 

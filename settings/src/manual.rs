@@ -3,7 +3,7 @@
 use crate::{CONFIG_VARIABLE, Compression, FILE_VERSION, Kind, SETTINGS, Setting};
 
 /// The settings page, in Markdown.
-pub fn manual() -> String {
+fn manual() -> String {
     let rows: String = SETTINGS.iter().copied().map(row).collect();
     format!(
         "\

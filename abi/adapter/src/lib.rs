@@ -21,8 +21,6 @@ mod toolchain;
 mod values;
 mod wrapper;
 
-use std::path::Path;
-
 use muster_abi_description::Description;
 use muster_abi_table::Table;
 
@@ -33,19 +31,9 @@ pub use toolchain::{Library, Source, Toolchain};
 /// The name of the ready-made description of Muster's own library.
 pub const MUSTER: &str = "standard";
 
-/// Writes the libraries of an adapter into a directory that exists.
-///
-/// If the path of `to`'s library is relative, the adapter looks for it from that directory.
-pub fn build(
-    from: &Description,
-    to: &Description,
-    directory: &Path,
-    toolchain: &Toolchain,
-) -> Result<(), Error> {
-    toolchain.build(&libraries(from, to)?, directory)
-}
-
 /// The sources of an adapter's libraries. The first is the C library.
+///
+/// If the path of `to`'s library is relative, the adapter looks for it from its own directory.
 pub fn libraries(from: &Description, to: &Description) -> Result<Vec<Library>, Error> {
     let table = &Table::load();
     let pair = Pair { table, from, to };

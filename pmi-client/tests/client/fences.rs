@@ -7,11 +7,15 @@ use muster_pmi_client::{Client, Error, FenceOptions, Process, Result};
 
 use crate::launcher::{ALL, Speaks, run};
 
+/// Reads `world:3` or `world:*`.
+fn process(text: &str) -> Process<'_> {
+    let (world, rank) = text.rsplit_once(':').unwrap();
+    let rank = (rank != "*").then(|| rank.parse().unwrap());
+    Process { world, rank }
+}
+
 fn fence(pmi: &Client, processes: &str, timeout_ms: Option<u64>) -> Result<()> {
-    let processes: Vec<_> = processes
-        .split_whitespace()
-        .map(Process::parse)
-        .collect::<Result<_>>()?;
+    let processes: Vec<_> = processes.split_whitespace().map(process).collect();
     pmi.fence(
         &processes,
         FenceOptions {
@@ -99,11 +103,7 @@ fn survivors_learn_of_an_exit_and_fence_among_themselves() {
 #[test]
 fn a_wrong_process_is_named() {
     run(Speaks::Muster, 1, |pmi| {
-        for (processes, cause) in [
-            ("job", "WORLD:RANK"),
-            ("job:* job:1", "no rank 1"),
-            ("other:0", "\"other\""),
-        ] {
+        for (processes, cause) in [("job:* job:1", "no rank 1"), ("other:0", "\"other\"")] {
             let message = fence(pmi, processes, None).unwrap_err().to_string();
             assert!(message.contains(cause), "{message}");
         }

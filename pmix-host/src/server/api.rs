@@ -2,10 +2,10 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::path::Path;
-use std::{ptr, slice};
+use std::ptr;
 
 use muster_pmix::sys::pmix_info_t;
-use muster_pmix::{Infos, Library, LoadError, Proc, Status, pmix_nspace_t};
+use muster_pmix::{Infos, Library, LoadError, Proc, Status, items, pmix_nspace_t};
 use nix::unistd::{getegid, geteuid};
 use nix::{NixPath, libc};
 
@@ -133,16 +133,6 @@ impl Api {
         let receiver: Box<Receiver> = Box::new(Box::new(receive));
         // SAFETY: libpmix copies the name, and only passes the box on.
         unsafe { (self.dmodex_request)(rank, respond, Box::into_raw(receiver).cast()) }.check()
-    }
-}
-
-/// # Safety
-/// `first` is null, or the first of `count` items that outlive the result.
-pub(super) unsafe fn items<'a, T>(first: *const T, count: usize) -> &'a [T] {
-    match first.is_null() {
-        true => &[],
-        // SAFETY: see above.
-        false => unsafe { slice::from_raw_parts(first, count) },
     }
 }
 

@@ -12,9 +12,9 @@ use std::{ptr, thread};
 use muster_pmix::sys::{
     pmix_app_t, pmix_info_t, pmix_op_cbfunc_t, pmix_pdata_t, pmix_release_cbfunc_t,
 };
-use muster_pmix::{Infos, Proc, Status, pmix_key_t, pmix_nspace_t, read_infos};
+use muster_pmix::{Infos, Proc, Status, items, pmix_key_t, pmix_nspace_t, read_infos};
 
-use super::api::{Module, copy, items};
+use super::api::{Module, copy};
 use super::dynamic::Program;
 use super::{Failure, HOST, Host, Pairs, Result};
 use crate::Report;

@@ -17,8 +17,6 @@ pub(super) use passive::SLOW_CALL;
 pub struct Assertions(i32);
 
 impl Assertions {
-    /// No promise.
-    pub const NONE: Self = Self(0);
     /// Nobody holds or wants a conflicting lock.
     pub(crate) const NO_CHECK: Self = Self(1 << 10);
     /// No operation follows this fence.
