@@ -2,24 +2,24 @@
 //! afterwards whether everything fitted.
 
 /// The longest body that is worth decoding in place of `data_len` bytes.
-pub fn worthwhile_len(data_len: usize) -> usize {
+pub(crate) fn worthwhile_len(data_len: usize) -> usize {
     data_len - data_len.div_ceil(16)
 }
 
 /// Whether an encoder that has made `written` bytes of the first `read` should give up.
 #[inline(always)]
-pub fn is_hopeless(written: usize, read: usize, data_len: usize) -> bool {
+pub(crate) fn is_hopeless(written: usize, read: usize, data_len: usize) -> bool {
     read >= (data_len / 16).max(4096) && written > worthwhile_len(read)
 }
 
 #[inline(always)]
-pub fn bit_len(value: u64) -> usize {
+pub(crate) fn bit_len(value: u64) -> usize {
     (u64::BITS - value.leading_zeros()) as usize
 }
 
 /// The low `count` bits, of fewer than 64.
 #[inline(always)]
-pub fn low_bits(value: u64, count: usize) -> u64 {
+pub(crate) fn low_bits(value: u64, count: usize) -> u64 {
     value & !(u64::MAX << count)
 }
 
@@ -32,7 +32,7 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(out: &'a mut [u8]) -> Self {
+    pub(crate) fn new(out: &'a mut [u8]) -> Self {
         Self {
             out,
             position: 0,
@@ -42,14 +42,14 @@ impl<'a> Writer<'a> {
 
     /// Appends a value of `count` bits, at most 56.
     #[inline(always)]
-    pub fn put(&mut self, value: u64, count: usize) {
+    pub(crate) fn put(&mut self, value: u64, count: usize) {
         let total = self.store(value, count);
         self.pending >>= total & 56;
     }
 
     /// Appends a value of `count` bits, at most 64.
     #[inline(always)]
-    pub fn put_wide(&mut self, value: u64, count: usize) {
+    pub(crate) fn put_wide(&mut self, value: u64, count: usize) {
         let overflow = value >> 1 >> (63 - self.position % 8);
         let total = self.store(value, count);
         let rest = self.pending >> (total & 56);
@@ -57,7 +57,7 @@ impl<'a> Writer<'a> {
     }
 
     #[inline(always)]
-    pub fn put_zeros(&mut self, mut count: usize) {
+    pub(crate) fn put_zeros(&mut self, mut count: usize) {
         while count > 0 {
             let part = count.min(56);
             self.put(0, part);
@@ -79,13 +79,13 @@ impl<'a> Writer<'a> {
 
     /// The whole bytes so far.
     #[inline(always)]
-    pub fn written(&self) -> usize {
+    pub(crate) fn written(&self) -> usize {
         self.position / 8
     }
 
     /// The length in bytes, if the stream fitted with 8 to spare.
     #[inline(always)]
-    pub fn finish(mut self) -> Option<usize> {
+    pub(crate) fn finish(mut self) -> Option<usize> {
         self.put(0, 7);
         (self.written() + 8 <= self.out.len()).then_some(self.written())
     }
@@ -98,24 +98,24 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
+    pub(crate) fn new(bytes: &'a [u8]) -> Self {
         Self { bytes, position: 0 }
     }
 
     /// At least the next 57 bits.
     #[inline(always)]
-    pub fn peek(&self) -> u64 {
+    pub(crate) fn peek(&self) -> u64 {
         u64::from_le_bytes(self.window()) >> (self.position % 8)
     }
 
     #[inline(always)]
-    pub fn skip(&mut self, count: usize) {
+    pub(crate) fn skip(&mut self, count: usize) {
         self.position += count;
     }
 
     /// Takes at most 56 bits.
     #[inline(always)]
-    pub fn take(&mut self, count: usize) -> u64 {
+    pub(crate) fn take(&mut self, count: usize) -> u64 {
         let value = low_bits(self.peek(), count);
         self.skip(count);
         value
@@ -123,7 +123,7 @@ impl<'a> Reader<'a> {
 
     /// Takes at most 64 bits. Above them, the result has the bits that follow.
     #[inline(always)]
-    pub fn take_wide(&mut self, count: usize) -> u64 {
+    pub(crate) fn take_wide(&mut self, count: usize) -> u64 {
         let value = u128::from_le_bytes(self.window()) >> (self.position % 8);
         self.skip(count);
         value as u64
@@ -131,7 +131,7 @@ impl<'a> Reader<'a> {
 
     /// Whether the last bit that was taken is in the last byte.
     #[inline(always)]
-    pub fn is_at_end(&self) -> bool {
+    pub(crate) fn is_at_end(&self) -> bool {
         self.position.div_ceil(8) == self.bytes.len()
     }
 

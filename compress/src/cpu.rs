@@ -8,11 +8,11 @@ use crate::Element;
 use crate::word::{Double, Float, Word};
 
 /// A job for a lossy codec. It gives the number of bytes that it wrote.
-pub trait Kernel {
+pub(crate) trait Kernel {
     fn run<W: Word>(self, cpu: impl Cpu) -> Option<usize>;
 }
 
-pub fn run(is_portable: bool, element: Element, kernel: impl Kernel) -> Option<usize> {
+pub(crate) fn run(is_portable: bool, element: Element, kernel: impl Kernel) -> Option<usize> {
     match element {
         Element::Bytes => None,
         Element::Float => run_on::<Float>(is_portable, kernel),
@@ -139,7 +139,7 @@ mod avx2 {
 
     /// Proof that this CPU has AVX2, and the bit instructions that came with it.
     #[derive(Clone, Copy)]
-    pub struct Avx2(());
+    pub(crate) struct Avx2(());
 
     impl Avx2 {
         pub fn detect() -> Option<Self> {
@@ -253,7 +253,7 @@ mod avx2 {
 mod avx2 {
     use super::{Kernel, Word};
 
-    pub enum Avx2 {}
+    pub(crate) enum Avx2 {}
 
     impl Avx2 {
         pub fn detect() -> Option<Self> {

@@ -4,7 +4,7 @@
 //! (`-ffpe-trap`). Each would break a bound, or make two ranks decode one frame differently.
 
 /// While it lives, this thread has IEEE 754's default arithmetic.
-pub struct DefaultArithmetic {
+pub(crate) struct DefaultArithmetic {
     saved: control::Register,
 }
 
@@ -26,17 +26,17 @@ impl Drop for DefaultArithmetic {
 mod control {
     use std::arch::asm;
 
-    pub type Register = u32;
-    pub const DEFAULT: Register = 0x1f80;
+    pub(crate) type Register = u32;
+    pub(crate) const DEFAULT: Register = 0x1f80;
 
-    pub fn read() -> Register {
+    pub(crate) fn read() -> Register {
         let mut value = 0;
         // SAFETY: it writes four bytes, to a variable of that size.
         unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut value, options(nostack)) };
         value
     }
 
-    pub fn write(value: Register) {
+    pub(crate) fn write(value: Register) {
         // SAFETY: the value is the one that Rust assumes, or else the one that our caller had.
         unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const value, options(nostack)) };
     }
@@ -46,17 +46,17 @@ mod control {
 mod control {
     use std::arch::asm;
 
-    pub type Register = u64;
-    pub const DEFAULT: Register = 0;
+    pub(crate) type Register = u64;
+    pub(crate) const DEFAULT: Register = 0;
 
-    pub fn read() -> Register {
+    pub(crate) fn read() -> Register {
         let value;
         // SAFETY: it only reads a register.
         unsafe { asm!("mrs {}, fpcr", out(reg) value, options(nostack)) };
         value
     }
 
-    pub fn write(value: Register) {
+    pub(crate) fn write(value: Register) {
         // SAFETY: the value is the one that Rust assumes, or else the one that our caller had.
         unsafe { asm!("msr fpcr, {}", in(reg) value, options(nostack)) };
     }

@@ -65,7 +65,7 @@ pub enum Error {
 pub struct Header {
     /// The sender's setting, even if the data would not shrink.
     pub setting: Compression,
-    pub element: Element,
+    pub(crate) element: Element,
     pub data_len: usize,
     /// The length of the frame, with this header.
     pub frame_len: usize,

@@ -62,7 +62,7 @@ impl Errors {
     pub const BYTES: usize = 12 * 8;
 
     #[inline]
-    pub fn add(&mut self, expected: f64, actual: f64) {
+    pub(crate) fn add(&mut self, expected: f64, actual: f64) {
         if !(expected.is_finite() && actual.is_finite()) {
             if expected == actual || expected.is_nan() && actual.is_nan() {
                 self.non_finite += 1;

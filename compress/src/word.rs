@@ -3,7 +3,7 @@
 use std::num::Wrapping;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Neg, Not, Shl, Shr, Sub};
 
-pub type Float = Wrapping<i32>;
+pub(crate) type Float = Wrapping<i32>;
 pub type Double = Wrapping<i64>;
 
 /// A signed integer that wraps. It holds the bits of an element, or a number derived from some.

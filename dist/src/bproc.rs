@@ -17,19 +17,19 @@ const DIRECTORY: &str = "muster/bproc";
 const HEADER_BYTES: usize = 64;
 /// Where `Elf64_Ehdr` has the fields that are used here.
 mod header {
-    pub const PROGRAM_TABLE: usize = 32;
-    pub const SECTION_TABLE: usize = 40;
-    pub const PROGRAM_COUNT: usize = 56;
-    pub const SECTION_COUNT: usize = 60;
-    pub const NAMES_SECTION: usize = 62;
+    pub(crate) const PROGRAM_TABLE: usize = 32;
+    pub(crate) const SECTION_TABLE: usize = 40;
+    pub(crate) const PROGRAM_COUNT: usize = 56;
+    pub(crate) const SECTION_COUNT: usize = 60;
+    pub(crate) const NAMES_SECTION: usize = 62;
 }
 const SECTION_BYTES: usize = 64;
 /// And `Elf64_Shdr`.
 mod section {
-    pub const KIND: usize = 4;
-    pub const OFFSET: usize = 24;
-    pub const SIZE: usize = 32;
-    pub const LINK: usize = 40;
+    pub(crate) const KIND: usize = 4;
+    pub(crate) const OFFSET: usize = 24;
+    pub(crate) const SIZE: usize = 32;
+    pub(crate) const LINK: usize = 40;
 }
 const SHT_NULL: u32 = 0;
 const SHT_DYNAMIC: u32 = 6;

@@ -9,24 +9,24 @@ pub(crate) mod status {
     use std::os::unix::process::ExitStatusExt;
     use std::process::ExitStatus;
 
-    pub const FAILED: u8 = 1;
-    pub const USAGE: u8 = 2;
+    pub(crate) const FAILED: u8 = 1;
+    pub(crate) const USAGE: u8 = 2;
     /// `NO_OVER` cannot be met now.
-    pub const NOT_IDLE: u8 = 75;
+    pub(crate) const NOT_IDLE: u8 = 75;
     /// Nor could it on the nodes that are up. Only a reservation tells this from the above.
-    pub const TOO_FEW_UP: u8 = 69;
-    pub const DEADLOCK: u8 = 123;
-    pub const TIME_LIMIT: u8 = 124;
-    pub const NOT_EXECUTABLE: u8 = 126;
-    pub const NOT_FOUND: u8 = 127;
+    pub(crate) const TOO_FEW_UP: u8 = 69;
+    pub(crate) const DEADLOCK: u8 = 123;
+    pub(crate) const TIME_LIMIT: u8 = 124;
+    pub(crate) const NOT_EXECUTABLE: u8 = 126;
+    pub(crate) const NOT_FOUND: u8 = 127;
 
     /// What a shell reports for a process that a signal killed.
-    pub const fn of_signal(signal: i32) -> u8 {
+    pub(crate) const fn of_signal(signal: i32) -> u8 {
         128 + signal as u8
     }
 
     /// What a shell reports for this result of `waitpid`.
-    pub fn of_exit(wait_status: i32) -> Option<u8> {
+    pub(crate) fn of_exit(wait_status: i32) -> Option<u8> {
         let exit = ExitStatus::from_raw(wait_status);
         let code = exit.code().map(|code| code as u8);
         code.or(exit.signal().map(of_signal))

@@ -129,7 +129,7 @@ impl Hosts {
     }
 
     /// Adds a host like `pattern` for each name that the ranges in its name stand for.
-    pub fn push_each(&mut self, pattern: &Host) -> Result<(), String> {
+    pub(crate) fn push_each(&mut self, pattern: &Host) -> Result<(), String> {
         for name in ranges::expand(&pattern.name, self.entries.len())? {
             if !(is_name(&name) || is_ipv6(&name)) {
                 return Err(format!(

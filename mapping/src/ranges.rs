@@ -1,7 +1,7 @@
 //! Slurm's short form for many names: `r[1-2]n[08-10,15]-ib`.
 
 /// The most hosts that ranges may bring a list to.
-pub const MAX_HOSTS: usize = 1 << 18;
+pub(crate) const MAX_HOSTS: usize = 1 << 18;
 
 /// The longest name of a host or a login.
 pub(crate) const MAX_NAME_BYTES: usize = 255;

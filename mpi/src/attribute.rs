@@ -70,7 +70,7 @@ impl<Owner> Default for Attributes<Owner> {
 
 impl<Owner> Attributes<Owner> {
     /// An empty store.
-    pub const fn new() -> Self {
+    pub(crate) const fn new() -> Self {
         Self(Mutex::new(Vec::new()))
     }
 

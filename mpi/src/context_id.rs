@@ -10,7 +10,7 @@ use siphasher::sip::SipHasher13;
 /// agreement on a free number. Two ids of one process clash about once in 2^64 pairs, and
 /// [`Channel::open`](crate::Channel::open) then fails rather than mix their messages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ContextId(u64);
+pub(crate) struct ContextId(u64);
 
 impl ContextId {
     /// The id that every process gets from the same `self` and `salt`.

@@ -30,7 +30,7 @@ pub struct Resource(Option<usize>);
 
 impl Resource {
     /// A whole machine.
-    pub const NODE: Self = Self(None);
+    pub(crate) const NODE: Self = Self(None);
 
     /// The resource for a value of the info key `mpi_hw_resource_type`, if there is one.
     pub fn named(name: &OsStr) -> Option<Self> {

@@ -68,7 +68,7 @@ pub use buffer::{RecvBuffer, Scratch, SendBuffer};
 #[doc(hidden)]
 pub use collective::Team;
 pub use comm::{Communicator, SplitType};
-pub use context_id::ContextId;
+pub(crate) use context_id::ContextId;
 pub use datatype::Datatype;
 pub use engine::SendMode;
 pub use errhandler::{
@@ -82,12 +82,14 @@ pub use hardware::{Resource, hardware_info};
 pub use info::Info;
 #[doc(hidden)]
 pub use lock::lock;
-pub use op::{Kernel, Op};
+pub(crate) use op::Kernel;
+pub use op::Op;
 pub use p2p::{Channel, Message, SendPool};
 #[doc(hidden)]
 pub use partitioned::Partitions;
 pub use persistent::PersistentRequest;
-pub use process::{ProcessId, WorldId};
+pub use process::ProcessId;
+pub(crate) use process::WorldId;
 #[doc(hidden)]
 pub use request::Harvest;
 pub use request::Request;

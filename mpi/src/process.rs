@@ -2,13 +2,13 @@
 
 /// Names the set of processes that one launch started. Every process computes the same value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct WorldId(pub u64);
+pub(crate) struct WorldId(pub u64);
 
 /// A process as `world:rank`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ProcessId {
     /// The launch that started it.
-    pub world: WorldId,
+    pub(crate) world: WorldId,
     /// Its rank in that launch.
-    pub rank: u32,
+    pub(crate) rank: u32,
 }

@@ -35,7 +35,7 @@ impl Status {
 
     /// The status of a receive from [`PROC_NULL`].
     #[inline]
-    pub const fn of_nobody() -> Self {
+    pub(crate) const fn of_nobody() -> Self {
         Self::of_message(PROC_NULL, ANY_TAG, 0)
     }
 

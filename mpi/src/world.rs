@@ -45,7 +45,7 @@ impl World {
     }
 
     /// The session of both.
-    pub fn session(&self) -> &Session {
+    pub(crate) fn session(&self) -> &Session {
         self.everyone.session()
     }
 

@@ -68,7 +68,7 @@ impl Client {
     }
 
     /// Sleeps until the barrier is over.
-    pub fn wait_barrier(&self, ticket: &Ticket) -> Result<()> {
+    pub(crate) fn wait_barrier(&self, ticket: &Ticket) -> Result<()> {
         self.is_over(ticket, Patience::Unlimited).map(drop)
     }
 

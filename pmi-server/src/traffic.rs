@@ -4,11 +4,11 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Traffic {
     /// Requests of the node's ranks. Their reports are not counted.
-    pub requests: u64,
+    pub(crate) requests: u64,
     /// Their bytes.
-    pub request_bytes: u64,
+    pub(crate) request_bytes: u64,
     /// Bytes to the node's ranks.
-    pub reply_bytes: u64,
+    pub(crate) reply_bytes: u64,
     /// Messages to other agents.
     pub messages_sent: u64,
     /// Their bytes.

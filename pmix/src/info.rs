@@ -14,7 +14,7 @@ pub struct Infos(Vec<pmix_info_t>);
 unsafe impl Send for Infos {}
 
 impl Infos {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self::default()
     }
 

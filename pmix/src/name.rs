@@ -26,7 +26,7 @@ impl<const SIZE: usize> Name<SIZE> {
     }
 
     /// Empty if C has left something other than UTF-8 here.
-    pub fn as_str(&self) -> &str {
+    pub(crate) fn as_str(&self) -> &str {
         let text = CStr::from_bytes_until_nul(&self.0).unwrap_or_default();
         text.to_str().unwrap_or_default()
     }

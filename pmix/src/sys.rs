@@ -9,9 +9,9 @@ use crate::{Proc, Status, pmix_key_t};
 pub(crate) const UNDEF: u16 = 0;
 pub(crate) const BOOL: u16 = 1;
 pub(crate) const STRING: u16 = 3;
-pub const SIZE: u16 = 4;
-pub const PID: u16 = 5;
-pub const INT: u16 = 6;
+pub(crate) const SIZE: u16 = 4;
+pub(crate) const PID: u16 = 5;
+pub(crate) const INT: u16 = 6;
 pub(crate) const INT32: u16 = 9;
 pub(crate) const UINT: u16 = 11;
 pub(crate) const UINT8: u16 = 12;
@@ -33,13 +33,13 @@ pub(crate) const SCOPE_GLOBAL: u8 = 3;
 
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct pmix_byte_object_t {
+pub(crate) struct pmix_byte_object_t {
     pub bytes: *mut c_char,
     pub size: usize,
 }
 
 #[repr(C)]
-pub struct pmix_data_array_t {
+pub(crate) struct pmix_data_array_t {
     pub r#type: u16,
     pub size: usize,
     pub array: *mut c_void,
@@ -47,7 +47,7 @@ pub struct pmix_data_array_t {
 
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub union pmix_data_t {
+pub(crate) union pmix_data_t {
     pub uint8: u8,
     pub uint16: u16,
     pub uint32: u32,
@@ -65,11 +65,11 @@ pub union pmix_data_t {
 #[repr(C)]
 pub struct pmix_value_t {
     pub r#type: u16,
-    pub data: pmix_data_t,
+    pub(crate) data: pmix_data_t,
 }
 
 impl pmix_value_t {
-    pub const EMPTY: Self = Self {
+    pub(crate) const EMPTY: Self = Self {
         r#type: UNDEF,
         data: pmix_data_t { words: [0; 3] },
     };
@@ -77,9 +77,9 @@ impl pmix_value_t {
 
 #[repr(C)]
 pub struct pmix_info_t {
-    pub key: pmix_key_t,
-    pub flags: u32,
-    pub value: pmix_value_t,
+    pub(crate) key: pmix_key_t,
+    pub(crate) flags: u32,
+    pub(crate) value: pmix_value_t,
 }
 
 #[repr(C)]

@@ -125,7 +125,7 @@ impl Value {
 
     /// # Safety
     /// `value` is whole: its data is of the type that it says.
-    pub unsafe fn read(value: &pmix_value_t) -> Self {
+    pub(crate) unsafe fn read(value: &pmix_value_t) -> Self {
         let data = &value.data;
         // SAFETY: each arm reads the member that goes with the type.
         unsafe {
@@ -214,16 +214,16 @@ impl OwnedValue {
     ///
     /// # Safety
     /// `value` is whole, and its parts are from `malloc` and have no other owner.
-    pub unsafe fn take(value: &mut pmix_value_t) -> Self {
+    pub(crate) unsafe fn take(value: &mut pmix_value_t) -> Self {
         Self(mem::replace(value, pmix_value_t::EMPTY))
     }
 
-    pub fn read(&self) -> Value {
+    pub(crate) fn read(&self) -> Value {
         // SAFETY: both ways to make `self` leave it whole.
         unsafe { Value::read(&self.0) }
     }
 
-    pub fn as_mut_ptr(&mut self) -> *mut pmix_value_t {
+    pub(crate) fn as_mut_ptr(&mut self) -> *mut pmix_value_t {
         &raw mut self.0
     }
 

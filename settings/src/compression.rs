@@ -25,7 +25,7 @@ pub enum Compression {
 const MAX_BITS: u32 = 64;
 
 impl Compression {
-    pub const FORMS: [&str; 6] = [
+    pub(crate) const FORMS: [&str; 6] = [
         "off",
         "lz4",
         "zfp:accuracy=E",

@@ -382,4 +382,5 @@ pub(crate) const INTERNAL_VARIABLES: &[&str] = &[
 ];
 
 /// The format of `muster.toml` that this version reads.
+#[cfg(any(feature = "file", test))]
 pub(crate) const FILE_VERSION: &str = "1";

@@ -19,7 +19,7 @@ impl Address {
 
     /// The length of the segment in bytes.
     #[inline]
-    pub fn segment_len(self) -> usize {
+    pub(crate) fn segment_len(self) -> usize {
         self.len as usize
     }
 

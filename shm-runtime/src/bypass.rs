@@ -26,7 +26,7 @@ mod x86 {
     };
 
     #[repr(C, align(64))]
-    pub struct Line([u8; 64]);
+    pub(crate) struct Line([u8; 64]);
 
     macro_rules! stream_with {
         ($load:ident, $store:ident, $width:literal, $from:ident, $into:ident) => {
@@ -42,7 +42,7 @@ mod x86 {
         };
     }
 
-    pub fn stream(from: &[[u8; 64]], into: &mut [Line]) {
+    pub(crate) fn stream(from: &[[u8; 64]], into: &mut [Line]) {
         if is_x86_feature_detected!("avx") {
             // SAFETY: the processor has the feature.
             unsafe { stream_wide(from, into) };

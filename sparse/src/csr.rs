@@ -71,12 +71,12 @@ impl Csr {
         self.width
     }
 
-    pub fn entries(&self) -> usize {
+    pub(crate) fn entries(&self) -> usize {
         self.columns.len()
     }
 
     #[inline]
-    pub fn row(&self, row: usize) -> impl ExactSizeIterator<Item = Entry> + Clone + use<'_> {
+    pub(crate) fn row(&self, row: usize) -> impl ExactSizeIterator<Item = Entry> + Clone + use<'_> {
         let span = self.span(row);
         let columns = self.columns[span.clone()].iter().copied();
         columns.zip(self.values[span].iter().copied())

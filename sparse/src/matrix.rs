@@ -50,7 +50,7 @@ impl Matrix {
         self.rows.total()
     }
 
-    pub fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         self.columns.total()
     }
 

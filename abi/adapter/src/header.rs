@@ -64,7 +64,7 @@ pub fn header(abi: &Description) -> String {
 }
 
 /// A function of the table, with the types that it has in this ABI.
-pub fn signature(abi: &Description, function: &Function) -> Function {
+pub(crate) fn signature(abi: &Description, function: &Function) -> Function {
     let mut function = function.clone();
     if (abi.large_count_functions).contains(&format!("MPI_{}", function.name)) {
         let counts = function.parameters.iter_mut();

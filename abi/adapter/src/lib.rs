@@ -25,8 +25,9 @@ use muster_abi_description::Description;
 use muster_abi_table::Table;
 
 pub use error::Error;
-pub use header::{header, signature};
-pub use toolchain::{Library, Source, Toolchain};
+pub use header::header;
+use toolchain::Source;
+pub use toolchain::{Library, Toolchain};
 
 /// The name of the ready-made description of Muster's own library.
 pub const MUSTER: &str = "standard";

@@ -49,16 +49,16 @@ const MESSAGE_LINES: usize = 30;
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Library {
     /// Its names. The first holds the code, and each other is an empty library that needs it.
-    pub sonames: Vec<String>,
+    pub(crate) sonames: Vec<String>,
     /// Its files. Those whose names end in `.c` are compiled.
-    pub sources: Vec<Source>,
+    pub(crate) sources: Vec<Source>,
     /// More arguments for the link, which runs among the sources.
-    pub link_flags: Vec<String>,
+    pub(crate) link_flags: Vec<String>,
 }
 
 /// A file of a [`Library`].
 #[derive(Clone, Debug, Hash)]
-pub struct Source {
+pub(crate) struct Source {
     /// Its name, without a directory.
     pub name: String,
     /// What it holds.

@@ -16,13 +16,13 @@ pub struct Exports {
     /// The name by which programs ask for it.
     pub soname: Option<String>,
     /// The libraries that it asks for.
-    pub needed: Vec<String>,
+    pub(crate) needed: Vec<String>,
     /// Its functions.
     pub functions: BTreeSet<String>,
     /// Its objects, with their sizes in bytes.
     pub data: BTreeMap<String, u64>,
     /// What the first four bytes of its initialized objects hold.
-    pub first_words: BTreeMap<String, i32>,
+    pub(crate) first_words: BTreeMap<String, i32>,
 }
 
 impl Exports {

@@ -43,9 +43,9 @@ pub struct Meaning {
     /// Its C type in the function at hand.
     pub c_type: String,
     /// The C type that it takes on in a `_c` function, if that is another.
-    pub large_type: Option<String>,
+    pub(crate) large_type: Option<String>,
     /// The error class for a value that is out of range.
-    pub error_class: &'static str,
+    pub(crate) error_class: &'static str,
 }
 
 /// Who reads and who writes a parameter.
@@ -102,7 +102,7 @@ pub struct Function {
     /// The parameters, in order.
     pub parameters: Vec<Parameter>,
     /// Whether `...` follows them.
-    pub variadic: bool,
+    pub(crate) variadic: bool,
     /// What it returns, if anything.
     pub result: Option<Meaning>,
 }

@@ -12,7 +12,7 @@ use crate::bits::{Reader, Writer, bit_len};
 use crate::cpu::Cpu;
 use crate::word::Word;
 
-pub const GROUP: usize = 64;
+pub(crate) const GROUP: usize = 64;
 
 // How a group says which of its residuals are coded. The others are zero.
 const NONE: u64 = 0;

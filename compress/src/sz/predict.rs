@@ -6,15 +6,15 @@ use crate::bits::bit_len;
 use crate::word::Word;
 
 /// The earlier levels that the highest order uses.
-pub const HISTORY: usize = 3;
-pub const ORDER_BITS: usize = 2;
+pub(crate) const HISTORY: usize = 3;
+pub(crate) const ORDER_BITS: usize = 2;
 
 /// Odd, so that the sample does not keep meeting one column of a grid.
 const SAMPLE_STRIDE: usize = 17;
 
 /// The order that leaves the fewest bits in a sample. `levels` starts with the history.
 #[inline(always)]
-pub fn best_order<W: Word>(levels: &[W]) -> usize {
+pub(crate) fn best_order<W: Word>(levels: &[W]) -> usize {
     let mut costs = [0; HISTORY + 1];
     for window in levels.windows(HISTORY + 1).rev().step_by(SAMPLE_STRIDE) {
         let differences = differences([window[0], window[1], window[2], window[3]]);
@@ -27,7 +27,7 @@ pub fn best_order<W: Word>(levels: &[W]) -> usize {
 
 /// Fills `residuals`. `levels` starts with the history.
 #[inline(always)]
-pub fn subtract<W: Word>(order: usize, levels: &[W], residuals: &mut [W]) {
+pub(crate) fn subtract<W: Word>(order: usize, levels: &[W], residuals: &mut [W]) {
     match order {
         0 => subtract_order::<W, 0>(levels, residuals),
         1 => subtract_order::<W, 1>(levels, residuals),
@@ -45,7 +45,7 @@ fn subtract_order<W: Word, const ORDER: usize>(levels: &[W], residuals: &mut [W]
 
 /// Turns residuals back into levels.
 #[inline(always)]
-pub fn restore<W: Word>(order: usize, history: [W; HISTORY], values: &mut [W]) {
+pub(crate) fn restore<W: Word>(order: usize, history: [W; HISTORY], values: &mut [W]) {
     for value in values.iter_mut() {
         *value = unfold(*value);
     }

@@ -7,7 +7,7 @@
 use crate::word::Word;
 
 #[derive(Clone, Copy)]
-pub struct Grid<W> {
+pub(crate) struct Grid<W> {
     /// The smallest element whose last bit is worth one step.
     knee: W,
 }

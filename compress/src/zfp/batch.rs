@@ -6,7 +6,7 @@
 use super::BLOCK;
 use crate::word::Word;
 
-pub const LANES: usize = 32;
+pub(crate) const LANES: usize = 32;
 
 /// For each bit of a coefficient, that plane of each block.
 pub type Planes = [[u16; LANES]; 64];
@@ -20,14 +20,14 @@ const NEGATIVE_DIGITS: i64 = 0xaaaa_aaaa_aaaa_aaaa_u64 as i64;
 #[derive(Clone)]
 #[repr(align(64))]
 pub struct Batch<W> {
-    pub rows: [[W; LANES]; BLOCK],
+    pub(crate) rows: [[W; LANES]; BLOCK],
     /// For each block, the biased exponent of the power of two above it; 0 if it is all zeros.
-    pub exponents: [i32; LANES],
+    pub(crate) exponents: [i32; LANES],
 }
 
 impl<W: Word> Batch<W> {
     #[inline(always)]
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self {
             rows: [[W::ZERO; LANES]; BLOCK],
             exponents: [0; LANES],
@@ -36,7 +36,7 @@ impl<W: Word> Batch<W> {
 
     /// Takes at least one element, and repeats the last until the batch is full.
     #[inline(always)]
-    pub fn load(&mut self, elements: &[u8]) {
+    pub(crate) fn load(&mut self, elements: &[u8]) {
         let mut blocks = elements.chunks_exact(BLOCK * W::BYTES);
         let whole = blocks.len();
         for (lane, block) in (0..LANES).zip(&mut blocks) {
@@ -51,7 +51,7 @@ impl<W: Word> Batch<W> {
     }
 
     #[inline(always)]
-    pub fn store(&self, elements: &mut [u8]) {
+    pub(crate) fn store(&self, elements: &mut [u8]) {
         let mut blocks = elements.chunks_exact_mut(BLOCK * W::BYTES);
         let whole = blocks.len();
         for (lane, block) in (0..LANES).zip(&mut blocks) {
@@ -68,7 +68,7 @@ impl<W: Word> Batch<W> {
     /// Scales each block's elements to integers, by the block's exponent. Returns, for each block,
     /// the places of the elements that ZFP cannot hold.
     #[inline(always)]
-    pub fn make_integers(&mut self) -> [u16; LANES] {
+    pub(crate) fn make_integers(&mut self) -> [u16; LANES] {
         let mut left_out = [0; LANES];
         let mut largest = self.largest();
         if largest.iter().fold(W::ZERO, |all, &one| all.max(one)) >= Self::too_large() {
@@ -133,7 +133,7 @@ impl<W: Word> Batch<W> {
 
     /// Turns integers into coefficients in base -2, ordered by frequency.
     #[inline(always)]
-    pub fn decorrelate(&mut self) {
+    pub(crate) fn decorrelate(&mut self) {
         let digits = W::new(NEGATIVE_DIGITS);
         for lane in 0..LANES {
             let mut block = self.block(lane);
@@ -151,7 +151,7 @@ impl<W: Word> Batch<W> {
 
     /// Turns coefficients back into elements.
     #[inline(always)]
-    pub fn reconstruct(&mut self) {
+    pub(crate) fn reconstruct(&mut self) {
         let digits = W::new(NEGATIVE_DIGITS);
         let mut scales = [W::ZERO; LANES];
         for (scale, biased) in scales.iter_mut().zip(&self.exponents) {
@@ -181,7 +181,7 @@ impl<W: Word> Batch<W> {
 
     /// Clears all but the top planes of each block's coefficients.
     #[inline(always)]
-    pub fn keep_planes(&mut self, kept: &[usize; LANES]) {
+    pub(crate) fn keep_planes(&mut self, kept: &[usize; LANES]) {
         let masks = kept.map(|kept| match kept {
             0 => W::ZERO,
             _ => W::SIGN >> (kept - 1),
@@ -195,7 +195,7 @@ impl<W: Word> Batch<W> {
 
     /// Turns coefficients into planes or back, by transposing each square of 16 by 16 bits.
     #[inline(always)]
-    pub fn transpose_bits(&mut self) {
+    pub(crate) fn transpose_bits(&mut self) {
         for lane in 0..LANES {
             let mut block = self.block(lane);
             swap_bits::<W, 8>(&mut block, 0x00ff_00ff_00ff_00ff);
@@ -210,7 +210,7 @@ impl<W: Word> Batch<W> {
 
     /// For each block, bit `index` of its coefficients.
     #[inline(always)]
-    pub fn planes(&self, index: usize) -> [u32; LANES] {
+    pub(crate) fn planes(&self, index: usize) -> [u32; LANES] {
         let shift = W::new((index / BLOCK * BLOCK) as i64);
         let mut planes = [0; LANES];
         for (plane, word) in planes.iter_mut().zip(&self.rows[index % BLOCK]) {
@@ -221,7 +221,7 @@ impl<W: Word> Batch<W> {
 
     /// Fills the rows with `planes`, and clears those for the next batch.
     #[inline(always)]
-    pub fn take_planes(&mut self, planes: &mut Planes) {
+    pub(crate) fn take_planes(&mut self, planes: &mut Planes) {
         for (index, row) in self.rows.iter_mut().enumerate() {
             for (lane, word) in row.iter_mut().enumerate() {
                 *word = W::ZERO;

@@ -43,7 +43,7 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub fn rate(bits_per_element: f64) -> Self {
+    pub(crate) fn rate(bits_per_element: f64) -> Self {
         let block_bits = (BLOCK as f64 * bits_per_element + 0.5) as usize;
         Self::Rate { block_bits }
     }

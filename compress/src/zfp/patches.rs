@@ -12,7 +12,7 @@ use crate::word::Word;
 
 const HEAD_BYTES: usize = 8;
 
-pub struct Patches<'a, W> {
+pub(crate) struct Patches<'a, W> {
     bytes: &'a mut Vec<u8>,
     last: W,
 }
@@ -54,7 +54,7 @@ impl<'a, W: Word> Patches<'a, W> {
     }
 }
 
-pub fn apply<W: Word>(mut patches: &[u8], out: &mut [u8]) -> Option<()> {
+pub(crate) fn apply<W: Word>(mut patches: &[u8], out: &mut [u8]) -> Option<()> {
     let mut last = W::ZERO;
     while !patches.is_empty() {
         let head = u64::from_le_bytes(patches.split_off(..HEAD_BYTES)?.try_into().ok()?);

@@ -28,7 +28,7 @@ pub struct Codes {
 
 impl Codes {
     #[inline(always)]
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self {
             words: [[0; LANES]; MAX_WORDS],
             lengths: [[0; LANES]; MAX_WORDS],
@@ -90,7 +90,7 @@ impl Codes {
     }
 
     #[inline(always)]
-    pub fn write(&self, lane: usize, writer: &mut Writer) {
+    pub(crate) fn write(&self, lane: usize, writer: &mut Writer) {
         for (words, lengths) in self.words[..self.used].iter().zip(&self.lengths) {
             writer.put_wide(words[lane], lengths[lane] as usize);
         }

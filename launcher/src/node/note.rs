@@ -29,19 +29,19 @@ pub(crate) struct Note {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Wait {
-    pub call: Option<String>,
+    pub(crate) call: Option<String>,
     /// It waits for the launcher, or on a port.
-    pub is_for_input: bool,
-    pub needs: Vec<Need>,
+    pub(crate) is_for_input: bool,
+    pub(crate) needs: Vec<Need>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Need {
-    pub kind: NeedKind,
-    pub peers: Processes,
-    pub is_any: bool,
-    pub tag: Option<i32>,
-    pub communicator: Option<Communicator>,
+    pub(crate) kind: NeedKind,
+    pub(crate) peers: Processes,
+    pub(crate) is_any: bool,
+    pub(crate) tag: Option<i32>,
+    pub(crate) communicator: Option<Communicator>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -20,7 +20,8 @@ use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
 pub use client::{list, signal, signal_number};
-pub use waits::{Need, NeedKind, Peers, Wait};
+pub use waits::Wait;
+pub(crate) use waits::{Need, NeedKind, Peers};
 
 /// How long a launcher waits for its nodes' samples.
 pub(crate) const NODE_PATIENCE: Duration = Duration::from_secs(2);
@@ -45,7 +46,7 @@ pub(crate) enum Answer {
 pub struct Job {
     /// The id of the process that the user started.
     pub id: u32,
-    pub launcher_pid: u32,
+    pub(crate) launcher_pid: u32,
     /// The command line of each program.
     pub commands: Vec<Vec<String>>,
     /// Why `ranks` is empty, if it is.
@@ -76,12 +77,12 @@ pub struct Rank {
     pub program: u32,
     pub node: String,
     /// The process on the launcher's machine that stands in for it.
-    pub stand_in_pid: Option<u32>,
+    pub(crate) stand_in_pid: Option<u32>,
     #[serde(flatten)]
     pub usage: Usage,
     /// What it is doing, in words.
     #[serde(default)]
-    pub activity: String,
+    pub(crate) activity: String,
     /// One for each thread that has long been waiting in MPI.
     #[serde(default)]
     pub waits: Vec<Wait>,

@@ -5,23 +5,23 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Wait {
     /// Such as `MPI_Recv`.
-    pub call: Option<String>,
-    pub needs: Vec<Need>,
+    pub(crate) call: Option<String>,
+    pub(crate) needs: Vec<Need>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Need {
-    pub kind: NeedKind,
-    pub peers: Vec<Peers>,
+pub(crate) struct Need {
+    pub(crate) kind: NeedKind,
+    pub(crate) peers: Vec<Peers>,
     /// One of the peers will do.
-    pub is_any: bool,
-    pub tag: Option<i32>,
-    pub communicator: Option<String>,
+    pub(crate) is_any: bool,
+    pub(crate) tag: Option<i32>,
+    pub(crate) communicator: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum NeedKind {
+pub(crate) enum NeedKind {
     Receive,
     Send,
     Collective,
@@ -32,7 +32,7 @@ pub enum NeedKind {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Peers {
+pub(crate) struct Peers {
     /// 0, or the number of a spawned job. `None` if this launcher does not run it.
     pub job: Option<u32>,
     /// Such as `0-3,7`.

@@ -23,7 +23,7 @@ pub struct Lifeline {
 }
 
 impl Lifeline {
-    pub const DESCRIPTORS: u64 = 2;
+    pub(crate) const DESCRIPTORS: u64 = 2;
 
     pub fn to_group(leader: Pid) -> io::Result<Self> {
         let ends: [UnixStream; 2] = UnixStream::pair()?.into();

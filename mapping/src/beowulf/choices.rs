@@ -65,7 +65,7 @@ pub struct Given {
     /// Empty for an option that takes none.
     pub value: String,
     /// The option that made it, or `None` for its variable.
-    pub option: Option<String>,
+    pub(crate) option: Option<String>,
 }
 
 impl Given {

@@ -177,7 +177,7 @@ impl<'a> SendBuffer<'a> {
 impl<'a> RecvBuffer<'a> {
     /// A buffer of `MPI_BYTE`.
     #[inline]
-    pub fn from_bytes(bytes: &'a mut [u8]) -> Self {
+    pub(crate) fn from_bytes(bytes: &'a mut [u8]) -> Self {
         Self(
             Region::of_bytes(bytes.as_mut_ptr().expose_provenance(), bytes.len()),
             PhantomData,

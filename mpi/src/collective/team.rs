@@ -96,7 +96,7 @@ impl Team {
 
     /// The team of this rank's own group.
     #[inline]
-    pub fn local(&self) -> &Team {
+    pub(crate) fn local(&self) -> &Team {
         match &self.kind {
             Kind::OneNode(_) | Kind::Spanning(_) => self,
             Kind::Inter(local) => local,

@@ -76,7 +76,7 @@ pub(super) enum Control {
 
 impl Control {
     /// The packet's kind and payload.
-    pub fn encode(self) -> (u8, [u8; INLINE_BYTES]) {
+    pub(crate) fn encode(self) -> (u8, [u8; INLINE_BYTES]) {
         let (kind, words) = match self {
             Self::Announce(Announcement {
                 sender: ProcessId { world, rank },
@@ -139,7 +139,7 @@ impl Control {
         (kind, payload)
     }
 
-    pub fn decode(kind: u8, payload: &[u8]) -> Option<Self> {
+    pub(crate) fn decode(kind: u8, payload: &[u8]) -> Option<Self> {
         let words: [[u8; 8]; 5] = payload.as_chunks().0.try_into().ok()?;
         let [send, first, second, world, rank] = words.map(u64::from_le_bytes);
         let send = OperationId(send);

@@ -74,9 +74,9 @@ pub(crate) struct Need {
 }
 
 pub(crate) struct Communicator {
-    pub id: u64,
-    pub name: String,
-    pub peers: Group,
+    pub(crate) id: u64,
+    pub(crate) name: String,
+    pub(crate) peers: Group,
 }
 
 /// Differs from an earlier one if anything has been sent, taken or given up since.

@@ -55,7 +55,7 @@ const PREDEFINED: [Datarep; 3] = [Datarep::Native, Datarep::Internal, Datarep::E
 
 impl Datarep {
     /// The predefined or registered representation of this name.
-    pub fn named(name: &OsStr) -> Result<Self> {
+    pub(crate) fn named(name: &OsStr) -> Result<Self> {
         Self::find(&lock(&REGISTERED), name).ok_or_else(|| {
             error!(
                 UnsupportedDatarep,

@@ -19,7 +19,7 @@ impl Mode {
     const ALL: i32 = 511;
 
     /// Refuses a set that the standard forbids.
-    pub fn from_bits(bits: i32) -> Result<Self> {
+    pub(crate) fn from_bits(bits: i32) -> Result<Self> {
         let mode = Self(bits);
         let problem = if bits & !Self::ALL != 0 {
             "has a flag that is no file mode"

@@ -111,7 +111,7 @@ impl Group {
     }
 
     /// All `size` processes of a launch, in order.
-    pub fn world(world: WorldId, size: usize) -> Self {
+    pub(crate) fn world(world: WorldId, size: usize) -> Self {
         let everyone = Run {
             offset: 0,
             first: ProcessId { world, rank: 0 },
@@ -167,12 +167,12 @@ impl Group {
     }
 
     /// Whether `process` is a member.
-    pub fn contains(&self, process: ProcessId) -> bool {
+    pub(crate) fn contains(&self, process: ProcessId) -> bool {
         self.rank_of(process).is_some()
     }
 
     /// The members in rank order.
-    pub fn iter(&self) -> impl Iterator<Item = ProcessId> + Clone + '_ {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = ProcessId> + Clone + '_ {
         let runs = self.0.runs.iter();
         runs.flat_map(|run| (0..run.len).map(|index| run.process(index)))
     }

@@ -35,7 +35,7 @@ impl Vectors {
 
 /// A predefined operation on one datatype, for packed elements at any alignment.
 #[derive(Clone, Copy, Debug)]
-pub struct Kernel {
+pub(crate) struct Kernel {
     pub(super) function: Loop,
     pub(super) element_size: u8,
     pub(super) operator: Operator,

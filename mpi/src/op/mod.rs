@@ -12,7 +12,7 @@ mod select;
 mod tests;
 mod wide;
 
-pub use kernel::Kernel;
+pub(crate) use kernel::Kernel;
 
 use crate::datatype::Constructor;
 use crate::{Datatype, RecvBuffer, Result, SendBuffer, error};
@@ -124,7 +124,7 @@ impl Op {
 
     /// Checks that a reduction may use this operation on `datatype`.
     #[inline]
-    pub fn check(&self, datatype: &Datatype) -> Result<()> {
+    pub(crate) fn check(&self, datatype: &Datatype) -> Result<()> {
         if self.code().is_none() || self.kernel(datatype).is_some() {
             return Ok(());
         }
@@ -148,7 +148,7 @@ impl Op {
 
     /// The loop for this operation on `datatype`, if it is predefined and defined for that type.
     #[inline]
-    pub fn kernel(&self, datatype: &Datatype) -> Option<Kernel> {
+    pub(crate) fn kernel(&self, datatype: &Datatype) -> Option<Kernel> {
         let Kind::Predefined(operator) = self.0 else {
             return None;
         };

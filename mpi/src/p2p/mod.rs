@@ -44,7 +44,7 @@ impl Drop for Shared {
 impl Channel {
     /// Opens the context `id`, without communication. Ranks name members of `peers`, and they
     /// know this process as `rank`.
-    pub fn open(id: ContextId, rank: usize, peers: Group) -> Result<Self> {
+    pub(crate) fn open(id: ContextId, rank: usize, peers: Group) -> Result<Self> {
         Self::open_as(id, id, rank, peers)
     }
 
@@ -72,25 +72,25 @@ impl Channel {
 
     /// The context's id.
     #[inline]
-    pub fn id(&self) -> ContextId {
+    pub(crate) fn id(&self) -> ContextId {
         self.0.id
     }
 
     /// The rank under which the peers know this process.
     #[inline]
-    pub fn rank(&self) -> usize {
+    pub(crate) fn rank(&self) -> usize {
         self.0.rank as usize
     }
 
     /// The number of peers.
     #[inline]
-    pub fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.0.size as usize
     }
 
     /// The processes that ranks name.
     #[inline]
-    pub fn peers(&self) -> &Group {
+    pub(crate) fn peers(&self) -> &Group {
         &self.0.peers
     }
 

@@ -33,7 +33,7 @@ impl Request {
     }
 
     /// Runs `steps` in the background: once at once, and then whenever MPI makes progress.
-    pub fn spawn(steps: impl Future<Output = Result<Status>> + Send + 'static) -> Self {
+    pub(crate) fn spawn(steps: impl Future<Output = Result<Status>> + Send + 'static) -> Self {
         Self(State::Task(progress::tasks::spawn(Box::pin(steps))))
     }
 

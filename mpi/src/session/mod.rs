@@ -122,7 +122,7 @@ impl Session {
     }
 
     /// The thread level that it was started with.
-    pub fn thread_level(&self) -> ThreadLevel {
+    pub(crate) fn thread_level(&self) -> ThreadLevel {
         self.0.thread_level
     }
 

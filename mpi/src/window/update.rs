@@ -46,8 +46,8 @@ pub(super) struct Update {
 /// The origin's side of an update. Each buffer has the bytes that are updated.
 pub(super) struct Operands<'a, 'b> {
     /// Absent only for [`Action::Read`].
-    pub input: Option<&'a SendBuffer<'b>>,
-    pub result: Option<&'a mut RecvBuffer<'b>>,
+    pub(crate) input: Option<&'a SendBuffer<'b>>,
+    pub(crate) result: Option<&'a mut RecvBuffer<'b>>,
 }
 
 impl Update {

@@ -37,11 +37,11 @@ const ENDING: [Signal; 3] = [Signal::SIGHUP, Signal::SIGINT, Signal::SIGTERM];
 const RETRY_TO_RECORD: Duration = Duration::from_secs(1);
 
 mod status {
-    pub const FAILED: u8 = 1;
-    pub const NEVER: u8 = 2;
-    pub const NOT_NOW: u8 = 75;
-    pub const NOT_EXECUTABLE: u8 = 126;
-    pub const NOT_FOUND: u8 = 127;
+    pub(crate) const FAILED: u8 = 1;
+    pub(crate) const NEVER: u8 = 2;
+    pub(crate) const NOT_NOW: u8 = 75;
+    pub(crate) const NOT_EXECUTABLE: u8 = 126;
+    pub(crate) const NOT_FOUND: u8 = 127;
 }
 
 pub(crate) fn attempt_of(answer: u8) -> Option<Attempt> {

@@ -124,10 +124,10 @@ pub(super) struct Progress {
 #[repr(C)]
 #[cfg_attr(loom, derive(Default))]
 pub(super) struct Seat {
-    pub progress: Progress,
+    pub(crate) progress: Progress,
     /// At a node of the tree: how many of its children have posted.
-    pub arrivals: AtomicU32,
-    pub notes: [Note; NOTES],
+    pub(crate) arrivals: AtomicU32,
+    pub(crate) notes: [Note; NOTES],
 }
 
 #[repr(C)]

@@ -18,7 +18,7 @@ use lines::Lines;
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {problem}")]
 pub struct Error {
-    pub line: usize,
+    pub(crate) line: usize,
     pub problem: String,
 }
 

@@ -33,17 +33,17 @@ type Check = Box<dyn Fn(&str) -> Result<Findings>>;
 pub struct Case {
     pub name: String,
     pub ranks: usize,
-    pub command: Vec<OsString>,
-    pub variables: Vec<(&'static str, &'static str)>,
+    pub(crate) command: Vec<OsString>,
+    pub(crate) variables: Vec<(&'static str, &'static str)>,
     /// Where its libraries are, other than MPI.
-    pub libraries: Option<PathBuf>,
+    pub(crate) libraries: Option<PathBuf>,
     /// The names and contents of files for its working directory.
-    pub inputs: Vec<(String, String)>,
+    pub(crate) inputs: Vec<(String, String)>,
     /// The file that it reports in, in place of standard output.
-    pub report: Option<&'static str>,
-    pub exit_code: i32,
+    pub(crate) report: Option<&'static str>,
+    pub(crate) exit_code: i32,
     /// Judges the report.
-    pub check: Check,
+    pub(crate) check: Check,
 }
 
 impl Case {

@@ -11,7 +11,8 @@ use muster_abi_description::{Description, Fortran};
 use muster_abi_fortran::{Buffers, FREQUENT_FILE};
 use muster_abi_table::Table;
 
-use crate::{Error, Library, Source, header, signature};
+use crate::header::{header, signature};
+use crate::{Error, Library, Source};
 
 /// Muster's own, whose source needs no description.
 const OWN_LIBRARY: &str = "libmuster_fortran.so.1";

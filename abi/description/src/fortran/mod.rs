@@ -41,11 +41,11 @@ pub struct FortranStatus {
     /// `MPI_STATUS_SIZE`.
     pub length: usize,
     /// `MPI_SOURCE - 1`.
-    pub source: usize,
+    pub(crate) source: usize,
     /// `MPI_TAG - 1`.
-    pub tag: usize,
+    pub(crate) tag: usize,
     /// `MPI_ERROR - 1`.
-    pub error: usize,
+    pub(crate) error: usize,
 }
 
 /// A variable that is recognized by its address.
@@ -66,7 +66,7 @@ pub struct FortranLibrary {
     pub sonames: Vec<String>,
     /// Where it is on the machine that was inspected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub path: Option<PathBuf>,
+    pub(crate) path: Option<PathBuf>,
     /// The link names under which it exports the procedures of `mpif.h`. Empty if it has none.
     pub manglings: BTreeSet<Mangling>,
 }
@@ -90,7 +90,7 @@ pub enum Mangling {
 
 impl Mangling {
     /// Every style.
-    pub const ALL: [Self; 4] = [
+    pub(crate) const ALL: [Self; 4] = [
         Self::Underscore,
         Self::TwoUnderscores,
         Self::Lower,

@@ -84,7 +84,7 @@ pub struct TypeTable {
 
 impl Modules {
     /// Every text in it. Each must be a C identifier.
-    pub fn symbols(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn symbols(&self) -> impl Iterator<Item = &str> {
         let f08 = &self.f08;
         let parts = [
             &f08.profiling_prefixes,

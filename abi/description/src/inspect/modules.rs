@@ -8,7 +8,7 @@ use crate::{F08Names, ModuleSentinel, Modules, Role, TypeTable};
 
 /// A symbol that a library defines.
 #[derive(Clone, Debug)]
-pub struct Export {
+pub(crate) struct Export {
     /// Its link name.
     pub name: String,
     /// Whether it is code.

@@ -6,6 +6,6 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-pub type MPI_Status = [c_int; MPI_F_STATUS_SIZE as usize];
+pub(crate) type MPI_Status = [c_int; MPI_F_STATUS_SIZE as usize];
 
 include!(concat!(env!("OUT_DIR"), "/c.rs"));

@@ -58,10 +58,10 @@ pub(super) struct Job {
     /// The agents whose ranks are not ready; `None` once the start has ended.
     unready: Option<BTreeSet<u32>>,
     /// The agents whose ranks have not ended, and those whose output has not.
-    pub running: BTreeSet<u32>,
+    pub(crate) running: BTreeSet<u32>,
     draining: BTreeSet<u32>,
     /// Those that are neither lost nor dismissed.
-    pub reachable: BTreeSet<u32>,
+    pub(crate) reachable: BTreeSet<u32>,
     /// It was killed from outside or has failed to start, so nothing that follows is news.
     is_condemned: bool,
     news: VecDeque<News>,

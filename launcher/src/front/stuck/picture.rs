@@ -267,7 +267,7 @@ pub(super) mod fixture {
     use crate::roster::Usage;
 
     /// Of sleeping ranks with these notes.
-    pub fn samples(notes: impl IntoIterator<Item = (u32, String)>) -> Samples {
+    pub(crate) fn samples(notes: impl IntoIterator<Item = (u32, String)>) -> Samples {
         let sample = |(rank, note): (u32, String)| Sample {
             rank,
             usage: Usage::without_process(State::Sleeping),

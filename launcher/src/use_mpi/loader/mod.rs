@@ -26,11 +26,11 @@ const LOADER_VARIABLES: [&str; 3] = ["LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUN
 /// A library of an MPI that a program needs, itself or through other libraries.
 #[derive(Debug)]
 pub(super) struct Need {
-    pub name: String,
-    pub abi: Abi,
-    pub path: Option<PathBuf>,
+    pub(crate) name: String,
+    pub(crate) abi: Abi,
+    pub(crate) path: Option<PathBuf>,
     /// Whether it needs libpmix in turn.
-    pub has_pmix: bool,
+    pub(crate) has_pmix: bool,
 }
 
 /// A program, as it will be started.

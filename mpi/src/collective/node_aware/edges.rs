@@ -143,20 +143,20 @@ pub(super) struct Edge {
 }
 
 impl Edge {
-    pub fn part(self) -> usize {
+    pub(crate) fn part(self) -> usize {
         self.part as usize
     }
 
-    pub fn rank(self) -> usize {
+    pub(crate) fn rank(self) -> usize {
         self.rank as usize
     }
 
-    pub fn node(self) -> usize {
+    pub(crate) fn node(self) -> usize {
         self.node as usize
     }
 
     /// That of the rank on its node.
-    pub fn position(self) -> usize {
+    pub(crate) fn position(self) -> usize {
         self.position as usize
     }
 }
@@ -186,18 +186,23 @@ impl Grouped {
 
 pub(super) struct Edges {
     /// By target node: a parcel each.
-    pub outgoing: Grouped,
+    pub(crate) outgoing: Grouped,
     /// By source.
-    pub incoming: Grouped,
+    pub(crate) incoming: Grouped,
     /// Those within the node, outgoing and incoming, unless they are staged too.
-    pub near: [Vec<Edge>; 2],
+    pub(crate) near: [Vec<Edge>; 2],
     /// This rank's node, and its position there.
-    pub home: usize,
-    pub position: usize,
+    pub(crate) home: usize,
+    pub(crate) position: usize,
 }
 
 impl Edges {
-    pub fn new(exchange: &Exchange<'_>, nodes: &Nodes, rank: usize, stages_near: bool) -> Self {
+    pub(crate) fn new(
+        exchange: &Exchange<'_>,
+        nodes: &Nodes,
+        rank: usize,
+        stages_near: bool,
+    ) -> Self {
         let (home, position) = nodes.locate(rank);
         let edge = |part: usize, rank: usize| {
             let (node, position) = nodes.locate(rank);
@@ -238,14 +243,14 @@ impl Edges {
         }
     }
 
-    pub fn weigh_one_byte_each(&self, load: &mut Load) {
+    pub(crate) fn weigh_one_byte_each(&self, load: &mut Load) {
         for edge in &self.outgoing.edges {
             load.add_message(edge.node());
             load.add_bytes(edge.node(), 1);
         }
     }
 
-    pub fn sources(&self) -> Vec<usize> {
+    pub(crate) fn sources(&self) -> Vec<usize> {
         self.incoming.groups().map(|it| it[0].rank()).collect()
     }
 }

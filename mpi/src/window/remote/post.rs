@@ -89,12 +89,12 @@ pub(super) struct Letter {
 }
 
 impl Letter {
-    pub fn has_left(&mut self) -> bool {
+    pub(crate) fn has_left(&mut self) -> bool {
         self.request.is_complete()
     }
 
     /// Why it could not be sent.
-    pub fn failure(&mut self) -> Option<Error> {
+    pub(crate) fn failure(&mut self) -> Option<Error> {
         self.request.status()?.error.clone()
     }
 }
