@@ -12,7 +12,7 @@ crate::trials! {
     a_library_that_is_found_is_kept_without_a_word: [MPICH_4, MPICH_5];
     one_node_without_the_library_moves_the_whole_job: [MPICH_4];
     programs_of_two_mpis_both_run_on_muster: [MPICH_5];
-    settings_that_another_mpi_ignores_are_named: [MPICH_5];
+    settings_that_another_mpi_ignores_are_named: [MPICH_4, MPICH_5];
     a_wrapped_program_moves_with_the_rest: [MPICH_4];
     a_spawned_job_follows_its_parent: [MPICH_4];
     a_library_may_be_needed_through_another: [MPICH_4];
@@ -87,6 +87,10 @@ fn settings_that_another_mpi_ignores_are_named() {
         assert_ran_on(&outcome, 3, &MPICH_5).assert_stderr_contains(&line);
         assert_ran_on(&job().arg(MUSTER.which()).run(), 3, &MUSTER).assert_stderr("");
     }
+    let job = Job::new(support::binary("mpicc")).arg("-showme:libdirs");
+    let adapter = PathBuf::from(job.run().stdout.trim().trim_matches('"')).join("muster/mpich");
+    let job = mpiexec().arg("--check").env("LD_LIBRARY_PATH", adapter);
+    assert_ran_on(&job.ranks(2).arg(MPICH_4.which()).run(), 2, &MUSTER).assert_stderr("");
 }
 
 fn a_wrapped_program_moves_with_the_rest() {

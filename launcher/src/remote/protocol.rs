@@ -14,7 +14,7 @@ use crate::node::{Answer, Event, Order, Stream};
 
 const GREETING: &str = "\0muster agent ";
 /// Raise the protocol's number with any change to the types that travel.
-const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (protocol 4)");
+const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (protocol 5)");
 const MOST_NOISE: usize = 1 << 20;
 /// Below any length that four bytes of stray text could spell.
 const MOST_FRAME_BYTES: usize = 128 << 20;

@@ -302,7 +302,7 @@ impl<'a> Choice<'a> {
 /// `None` if the program shows no MPI that could be replaced. An adapter may lead to any.
 fn found(start: &Start<'_>, linkage: &Linkage, is_on_muster: bool) -> Option<Found> {
     let need = linkage.needs().first()?;
-    let is_plain = || need.abi != Abi::Unknown && !lies_beside(need, ADAPTER_RECORD);
+    let is_plain = || need.abi != Abi::Unknown && !is_adapter(need);
     (is_on_muster || is_plain()).then(|| Found {
         foreign_abi: (!is_on_muster).then_some(need.abi),
         program: start.path.display().to_string(),
@@ -330,6 +330,11 @@ fn lies_beside(need: &Need, file: &str) -> bool {
 /// Whether the library was found in the `lib` of a tree of Muster's.
 fn is_musters(need: &Need) -> bool {
     need.abi == Abi::Standard && lies_beside(need, "muster/build-id")
+}
+
+/// One that `muster abi adapt` has made, or a ready-made one in a tree's `lib/muster`.
+fn is_adapter(need: &Need) -> bool {
+    lies_beside(need, ADAPTER_RECORD) || lies_beside(need, "../build-id")
 }
 
 /// Some builds of MPICH speak only PMIx, which shows in what their C library needs. An adapter
