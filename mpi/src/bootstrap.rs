@@ -18,11 +18,10 @@
 use std::os::fd::AsFd;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
 
 use muster_net::{Config, InterfaceFilter, Ofi, Tcp, Transport};
 use muster_pmi_client::{Client, Members};
-use muster_settings::{INTERFACE, NETWORK, NETWORK_TIMEOUT, Settings};
+use muster_settings::{INTERFACE, NETWORK, Settings};
 use rustc_hash::FxHashSet;
 
 use crate::acquaintances::{self, Card};
@@ -148,13 +147,10 @@ pub(crate) fn start_network(job: &Job) -> Result<Records> {
 }
 
 pub(crate) fn network_config(job: &Job, settings: &Settings) -> Config {
-    let timeout = settings
-        .duration(&NETWORK_TIMEOUT)
-        .filter(|limit| !limit.is_zero());
     Config {
         me: engine::identity(job.me()),
         interfaces: InterfaceFilter::new(settings.text(&INTERFACE).unwrap_or_default()),
-        timeout: timeout.unwrap_or(Duration::from_secs(u32::MAX.into())),
+        timeout: crate::settings::network_timeout(settings),
     }
 }
 

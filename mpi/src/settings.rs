@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::sync::Mutex;
+use std::time::Duration;
 
-use muster_settings::{Setting, Settings, Source};
+use muster_settings::{NETWORK_TIMEOUT, Setting, Settings, Source};
 
 use crate::{Result, error, lock};
 
@@ -44,6 +45,12 @@ pub(crate) fn checked_text(setting: &Setting) -> Result<String> {
 pub(crate) fn bytes(setting: &Setting) -> Result<usize> {
     let mebibytes: usize = checked_text(setting)?.parse().expect("it has been checked");
     Ok(mebibytes.saturating_mul(1 << 20))
+}
+
+/// How long another machine may stay silent. "For ever" is a time that can be added to an instant.
+pub(crate) fn network_timeout(settings: &Settings) -> Duration {
+    let timeout = settings.duration(&NETWORK_TIMEOUT);
+    (timeout.filter(|limit| !limit.is_zero())).unwrap_or(Duration::from_secs(u32::MAX.into()))
 }
 
 /// Replaces a value for this process. An empty one restores the default.

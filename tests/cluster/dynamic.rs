@@ -1,6 +1,7 @@
 //! Spawning and connecting between real nodes.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use libtest_mimic::Trial;
 use support::cluster::{Cluster, Machine, Options};
@@ -17,6 +18,10 @@ pub fn trials() -> Vec<Trial> {
     vec![
         trial(Options::default(), children_go_to_busy_and_idle_nodes),
         trial(Options::default(), a_refused_login_fails_only_the_spawn),
+        trial(
+            Options::default(),
+            a_caller_that_waits_at_a_port_notices_a_cut,
+        ),
         trial(crowded, jobs_on_two_nodes_meet_by_name_and_notice_a_death),
     ]
 }
@@ -52,6 +57,23 @@ fn a_refused_login_fails_only_the_spawn(cluster: &Cluster) {
         .assert_code(53)
         .assert_stderr_contains("MPI_Comm_spawn")
         .assert_stderr_contains("cannot start the agent on node2");
+}
+
+fn a_caller_that_waits_at_a_port_notices_a_cut(cluster: &Cluster) {
+    let program = built("unanswered");
+    let mut server = cluster.node(1).job(&program).piped_stdin().spawn();
+    let input = server.take_stdin();
+    let client = cluster.node(2).job(&program).args(server.wait_for_lines(1));
+    let client = client.env("MUSTER_NETWORK_TIMEOUT", "1").spawn();
+    client.wait_for_lines(1);
+    // Time to connect. If it has not, it must fail all the same.
+    std::thread::sleep(Duration::from_millis(200));
+    cluster.cut(cluster.node(1), 0);
+    let outcome = client.wait();
+    outcome.assert_failure();
+    outcome.assert_stderr_contains("cannot connect to the port: it is closed or out of reach");
+    drop(input);
+    server.wait().assert_success();
 }
 
 fn jobs_on_two_nodes_meet_by_name_and_notice_a_death(cluster: &Cluster) {

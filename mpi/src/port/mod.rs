@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use muster_net::{Call, InterfaceFilter, Line, Port};
-use muster_settings::{INTERFACE, NETWORK_TIMEOUT};
+use muster_settings::INTERFACE;
 
 use crate::job::Job;
 use crate::{Info, Result, error, lock, progress, settings};
@@ -22,8 +22,10 @@ static PORTS: Mutex<BTreeMap<String, SharedPort>> = Mutex::new(BTreeMap::new());
 /// `MPI_Open_port`. The name has at most 255 bytes, and whoever knows it can connect.
 pub fn open_port() -> Result<String> {
     Job::require()?;
-    let filter = InterfaceFilter::new(settings::in_force()?.text(&INTERFACE).unwrap_or_default());
-    let port = Port::open(&filter).map_err(|cause| error!(Port, "cannot open a port: {cause}"))?;
+    let settings = settings::in_force()?;
+    let filter = InterfaceFilter::new(settings.text(&INTERFACE).unwrap_or_default());
+    let port = Port::open(&filter, settings::network_timeout(&settings));
+    let port = port.map_err(|cause| error!(Port, "cannot open a port: {cause}"))?;
     let name = port.name();
     lock(&PORTS).insert(name.clone(), Arc::new(Mutex::new(Some(port))));
     Ok(name)
@@ -130,14 +132,9 @@ fn next_caller(port: &SharedPort, patience: Patience) -> io::Result<Line> {
 
 /// Waits until the port's owner takes the call.
 pub(crate) fn call(name: &str, patience: Patience) -> Result<Line> {
-    let silence = settings::in_force()?
-        .duration(&NETWORK_TIMEOUT)
-        .filter(|limit| !limit.is_zero());
+    let silence = settings::network_timeout(&settings::in_force()?);
     let attempt = || {
-        let mut call = Call::new(
-            name,
-            silence.unwrap_or(Duration::from_secs(u32::MAX.into())),
-        )?;
+        let mut call = Call::new(name, silence)?;
         let descriptor = call.as_fd().try_clone_to_owned()?;
         let mut line = patience.wait(descriptor.as_fd(), "it has not accepted", || call.poll())?;
         greet(&mut line, patience).map(|()| line)

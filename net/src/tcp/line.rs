@@ -8,16 +8,17 @@
 
 use std::io::{self, ErrorKind};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::time::Duration;
 
 use socket2::Socket;
 
-use super::sys::Poller;
+use super::sys::{self, Poller};
 
 const MAGIC: [u8; 8] = *b"muster\x01\x01";
 const HEAD_BYTES: usize = 16;
 const MOST_BYTES: u64 = 1 << 32;
 
-/// One end of such a stream. It is readable when [`Line::poll`] could go on.
+/// One end of such a stream. It is readable when [`Line::poll`] could go on; poll it now and then anyway.
 #[derive(Debug)]
 pub struct Line {
     socket: Socket,
@@ -25,6 +26,8 @@ pub struct Line {
     outgoing: Vec<u8>,
     sent: usize,
     incoming: Vec<u8>,
+    /// How long the other machine may stay silent.
+    timeout: Duration,
 }
 
 impl Line {
@@ -41,7 +44,14 @@ impl Line {
             outgoing: Vec::new(),
             sent: 0,
             incoming: Vec::new(),
+            timeout: Duration::MAX,
         })
+    }
+
+    /// One that fails if the other machine stays silent for `timeout`.
+    pub(super) fn watched(socket: Socket, timeout: Duration) -> io::Result<Self> {
+        sys::probe_when_idle(&socket, timeout);
+        Self::new(socket.into()).map(|line| Self { timeout, ..line })
     }
 
     /// Begins to swap `message` for one from the other end.
@@ -55,6 +65,9 @@ impl Line {
         let has_sent = unless_busy(self.send())?;
         self.poller.change(&self.socket, 0, !has_sent)?;
         let has_received = unless_busy(self.receive())?;
+        if !(has_sent && has_received) {
+            sys::check_liveness(&self.socket, self.timeout).map_err(io::Error::other)?;
+        }
         let message = || std::mem::take(&mut self.incoming).split_off(HEAD_BYTES);
         Ok((has_sent && has_received).then(message))
     }

@@ -12,13 +12,13 @@ use std::time::{Duration, Instant};
 
 use muster_shm::{random_word, with_descriptor};
 use siphasher::sip::SipHasher24;
-use socket2::{Domain, SockAddr, Socket, TcpKeepalive, Type};
+use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::address::{Listing, network_stack};
 use super::dial::Dial;
 use super::handshake::Handshake;
 use super::opening::{MAX_STRANGERS, Opening, Step};
-use super::sys::Poller;
+use super::sys::{self, Poller};
 use super::{Line, listen, new_socket};
 use crate::{Address, Identity, InterfaceFilter, Key, interfaces};
 
@@ -59,12 +59,6 @@ fn local_socket() -> io::Result<Socket> {
     with_descriptor(|| Socket::new(Domain::UNIX, Type::STREAM.nonblocking(), None))
 }
 
-/// Makes a wait on a machine that has vanished end. A Unix socket has no need of it.
-fn keep_alive(socket: &Socket) {
-    let pause = Duration::from_secs(10);
-    let _ = socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(pause).with_interval(pause));
-}
-
 /// An open port. It is readable when [`Port::poll`] could go on.
 pub struct Port {
     listing: Listing,
@@ -72,11 +66,13 @@ pub struct Port {
     poller: Poller,
     /// The oldest first.
     callers: VecDeque<Opening>,
+    patience: Duration,
 }
 
 impl Port {
     /// Opens a port that other machines reach through the interfaces that `filter` allows.
-    pub fn open(filter: &InterfaceFilter) -> io::Result<Self> {
+    /// `patience` is how long a caller's machine may stay silent.
+    pub fn open(filter: &InterfaceFilter, patience: Duration) -> io::Result<Self> {
         let all = interfaces::list()?;
         // A machine with no network at all can still have callers of its own.
         let allowed = if all.is_empty() {
@@ -112,6 +108,7 @@ impl Port {
             listeners,
             poller,
             callers: VecDeque::new(),
+            patience,
         })
     }
 
@@ -133,8 +130,7 @@ impl Port {
             let caller = self.callers.remove(index).expect("it was just there");
             self.poller.remove(&caller.socket);
             if matches!(step, Step::Open(choice) if caller.say(&choice).is_ok()) {
-                keep_alive(&caller.socket);
-                return Line::new(caller.socket.into()).map(Some);
+                return Line::watched(caller.socket, self.patience).map(Some);
             }
         }
         Ok(None)
@@ -177,6 +173,7 @@ pub struct Call {
     is_here: bool,
     poller: Poller,
     attempts: Vec<Opening>,
+    patience: Duration,
 }
 
 impl Call {
@@ -196,6 +193,7 @@ impl Call {
             is_here,
             poller: Poller::new()?,
             attempts: Vec::new(),
+            patience,
         })
     }
 
@@ -209,9 +207,15 @@ impl Call {
             }
         }
         for mut attempt in std::mem::take(&mut self.attempts) {
-            let (step, target) = (attempt.step(), attempt.target.expect("the call is ours"));
+            let (mut step, target) = (attempt.step(), attempt.target.expect("the call is ours"));
             if attempt.hello.is_none() {
                 self.dial.handle_connected(target);
+                // The owner may take any time to look, but its machine must go on answering.
+                if let Step::Waiting = step
+                    && let Err(cause) = sys::check_liveness(&attempt.socket, self.patience)
+                {
+                    step = Step::Failed(cause);
+                }
             }
             match step {
                 Step::Waiting if self.dial.poll_overdue(now) != Some(target) => {
@@ -222,10 +226,7 @@ impl Call {
                 Step::Waiting => self.dial.handle_failure(target, "no answer"),
                 Step::HungUp => self.dial.handle_hang_up(target),
                 Step::Failed(cause) => self.dial.handle_failure(target, &cause),
-                Step::Open(_) => {
-                    keep_alive(&attempt.socket);
-                    return Line::new(attempt.socket.into()).map(Some);
-                }
+                Step::Open(_) => return Line::watched(attempt.socket, self.patience).map(Some),
             }
             self.poller.remove(&attempt.socket);
         }
@@ -245,6 +246,7 @@ impl Call {
             true => (local_socket()?, local_address(&self.dial.key)?),
             false => (new_socket(target)?, target.into()),
         };
+        sys::probe_when_idle(&socket, self.patience);
         match socket.connect(&address) {
             Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => return Err(error),
             _ => self.poller.add(&socket, 0, true)?,
@@ -269,7 +271,7 @@ mod tests {
     const PATIENCE: Duration = Duration::from_secs(30);
 
     fn local_port() -> Port {
-        Port::open(&InterfaceFilter::new("lo")).unwrap()
+        Port::open(&InterfaceFilter::new("lo"), PATIENCE).unwrap()
     }
 
     #[test]

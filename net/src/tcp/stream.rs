@@ -3,7 +3,7 @@
 use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::time::Duration;
 
-use socket2::{Socket, TcpKeepalive};
+use socket2::Socket;
 
 use super::sys;
 use crate::frame::{HEADER_BYTES, Reader, SHORT_PAYLOAD, encode_header, prefix_bytes};
@@ -42,13 +42,7 @@ fn is_transient(error: &io::Error) -> bool {
 impl Stream {
     /// `greeting` is the end of the handshake, which goes before the first frame.
     pub fn new(socket: Socket, link: LinkId, greeting: Vec<u8>, timeout: Duration) -> Self {
-        // An idle link is probed, so that a rank that only receives notices a partition too.
-        let quarter = (timeout / 4).clamp(Duration::from_secs(1), Duration::from_secs(3600));
-        let probes = TcpKeepalive::new()
-            .with_time(quarter)
-            .with_interval(quarter);
-        // Without probes the link still works.
-        let _ = socket.set_tcp_keepalive(&probes.with_retries(8));
+        sys::probe_when_idle(&socket, timeout);
         let mut stream = Self {
             socket,
             reader: Reader::new(link),
@@ -191,12 +185,6 @@ impl Stream {
     }
 
     pub fn check_liveness(&self, timeout: Duration) -> Result<(), Closure> {
-        match sys::silence(&self.socket) {
-            Some(silence) if silence >= timeout => Err(Closure::Lost(format!(
-                "its machine has not answered for {} s",
-                silence.as_secs()
-            ))),
-            _ => Ok(()),
-        }
+        sys::check_liveness(&self.socket, timeout).map_err(Closure::Lost)
     }
 }

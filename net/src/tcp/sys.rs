@@ -4,6 +4,8 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::time::Duration;
 
+use socket2::{Socket, TcpKeepalive};
+
 /// A level-triggered epoll set. Closing a socket removes it, unless a forked child holds a copy.
 #[derive(Debug)]
 pub(super) struct Poller(OwnedFd);
@@ -73,11 +75,32 @@ fn checked(result: i32) -> io::Result<i32> {
     Ok(result)
 }
 
+/// Has an idle connection probed, so that an end that only receives notices a partition too.
+pub(super) fn probe_when_idle(socket: &Socket, timeout: Duration) {
+    let quarter = (timeout / 4).clamp(Duration::from_secs(1), Duration::from_secs(3600));
+    let probes = TcpKeepalive::new()
+        .with_time(quarter)
+        .with_interval(quarter);
+    // Without probes the connection still works, and a Unix socket needs none.
+    let _ = socket.set_tcp_keepalive(&probes.with_retries(8));
+}
+
+/// Fails if the peer's machine has owed an answer for so long.
+pub(super) fn check_liveness(socket: &Socket, timeout: Duration) -> Result<(), String> {
+    match silence(socket).filter(|silence| *silence >= timeout) {
+        Some(silence) => Err(format!(
+            "its machine has not answered for {} s",
+            silence.as_secs()
+        )),
+        None => Ok(()),
+    }
+}
+
 /// For how long the peer's machine has not answered, if it owes an answer.
 ///
 /// `TCP_USER_TIMEOUT` cannot serve: it also ends a connection whose receiver is merely too busy
 /// to read. Such a receiver's kernel answers each probe, so two never stand unanswered.
-pub(super) fn silence(socket: impl AsFd) -> Option<Duration> {
+fn silence(socket: impl AsFd) -> Option<Duration> {
     // SAFETY: the structure holds only integers.
     let mut info: libc::tcp_info = unsafe { std::mem::zeroed() };
     let mut length = size_of_val(&info) as libc::socklen_t;
