@@ -24,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
         trial(mpiexec_as_process_1_takes_signals_and_reaps_orphans),
         trial(each_rank_may_have_a_pid_namespace_of_its_own),
         trial(jobs_with_one_number_are_not_mistaken_for_each_other),
+        trial(job_maps_count_cpus_by_a_quota_of_cgroup_v2),
         quota,
     ]
 }
@@ -103,6 +104,25 @@ fn a_job_under_a_cpu_quota_works_and_counts_its_cpus_by_it(site: &Site<'_>) {
     assert!(quota.times_throttled() > 0);
     let map = site.ask(ROOT, &format!("{enter}; beomap --all-cpus --all-local"));
     assert_eq!(map, "-1");
+}
+
+/// The test above takes whichever version the kernel has. Here the files are only an imitation, in a
+/// mount namespace of their own.
+fn job_maps_count_cpus_by_a_quota_of_cgroup_v2(site: &Site<'_>) {
+    let map_under = |quota: &str| {
+        let imitate = format!(
+            "mount -n -t tmpfs tmpfs /sys/fs/cgroup; cd /sys/fs/cgroup; mkdir -p job/step
+             touch job/cgroup.controllers job/step/cgroup.controllers cgroup.controllers
+             echo {quota} 100000 >job/cpu.max; echo max 100000 >job/step/cpu.max
+             echo 0::/job/step >own; mount -n --bind own /proc/$$/cgroup
+             exec beomap --all-cpus --all-local"
+        );
+        site.ask(ROOT, &format!("unshare --mount sh -ec '{imitate}'"))
+    };
+    let cpus: usize = site.ask(ROOT, "nproc").parse().unwrap();
+    assert_eq!(map_under("max"), vec!["-1"; cpus].join(":"));
+    assert_eq!(map_under("150000"), "-1");
+    assert_eq!(map_under("20000"), "-1");
 }
 
 /// A control group beneath this process's, with a fifth of a CPU. Dropping it removes it.

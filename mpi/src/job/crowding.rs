@@ -150,6 +150,30 @@ mod tests {
     }
 
     #[test]
+    fn a_second_version_control_group_is_found_wherever_a_system_puts_it() {
+        let half = "25000 50000\n";
+        for (groups, file) in [
+            // A container that sees its own group at the mount, under the host's name for it.
+            ("0::/docker/1\n", "cpu.max"),
+            ("0::/pods/cri:runc:1\n", "pods/cri:runc:1/cpu.max"),
+            ("0::/two words\n", "two words/cpu.max"),
+            ("2:cpu:/\n1:name=systemd:/x\n0::/a\n", "a/cpu.max"),
+        ] {
+            assert_eq!(quota_with(groups, &[(file, half)]), Some(0.5), "{groups}");
+        }
+        assert_eq!(quota_with("0::/a\n", &[("b/cpu.max", half)]), None);
+        assert_eq!(quota_with("1:memory:/a\n", &[("a/cpu.max", half)]), None);
+    }
+
+    #[test]
+    fn a_file_that_gives_no_quota_does_not_hide_an_ancestors() {
+        for text in ["", "max\n", "50000\n", "half 100000\n", "max 100000\n"] {
+            let files = [("cpu.max", "200000 100000\n"), ("a/cpu.max", text)];
+            assert_eq!(quota_with("0::/a\n", &files), Some(2.0), "{text:?}");
+        }
+    }
+
+    #[test]
     fn a_first_version_control_group_is_read_too() {
         let groups = "5:cpuset:/x\n4:cpu,cpuacct:/docker/1\n";
         let period = ("cpu/cpu.cfs_period_us", "100000\n");
