@@ -44,7 +44,9 @@ fn every_operation_is_exact_or_within_its_bound(scratch: &Scratch) {
         );
     }
     let (csv, svg) = (scratch.read("a.csv"), scratch.read("a.svg"));
-    assert!(csv.starts_with("operation,size,setting,latency_us,") && csv.lines().count() == 21);
+    assert!(
+        csv.starts_with("version,operation,size,setting,latency_us,") && csv.lines().count() == 21
+    );
     assert!(svg.contains(">allgatherv: PSNR</text>") && svg.ends_with("</svg>\n"));
     assert_no_data_set(scratch.path());
 }

@@ -158,7 +158,7 @@ mod tests {
                 .text
                 .contains("Recommended: MUSTER_COMPRESS=zfp:rate=4\n")
         );
-        let line = "bcast,8,off,4.0,2.0,1.0,,,0.0,0.0,0.0,0.0,0.0,0.0,inf,2,0,0,0,true,false";
+        let line = "1,bcast,8,off,4.0,2.0,1.0,,,0.0,0.0,0.0,0.0,0.0,0.0,inf,2,0,0,0,true,false";
         assert_eq!(report.csv.lines().nth(1), Some(line));
         assert_eq!(report.json["rows"][0]["psnr_db"], "inf");
         assert_eq!(report.json["rows"][1]["mean_relative_error"], 0.1875);

@@ -7,7 +7,6 @@ use super::{Results, Standing};
 use crate::data::Source;
 use crate::row::METRICS;
 
-const FORMAT: &str = "muster-bench-compression";
 const VERSION: u32 = 1;
 
 /// JSON has no infinity, so that is the text `inf` or `-inf`.
@@ -44,7 +43,8 @@ fn fields(standing: Standing<'_>) -> Vec<(&'static str, Value)> {
 }
 
 pub(super) fn csv(results: &Results) -> String {
-    Table::of_records(results.standings(&results.answer.rows).map(fields)).csv()
+    let record = |standing| [vec![("version", VERSION.into())], fields(standing)].concat();
+    Table::of_records(results.standings(&results.answer.rows).map(record)).csv()
 }
 
 pub(super) fn json(results: &Results) -> Value {
@@ -71,8 +71,8 @@ pub(super) fn json(results: &Results) -> Value {
     });
     let rows = results.standings(&answer.rows).map(fields);
     json!({
-        "format": FORMAT,
         "version": VERSION,
+        "benchmark": "compression",
         "setup": setup,
         "data": data,
         "repeat": plan.repeat,

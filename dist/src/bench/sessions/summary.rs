@@ -36,6 +36,7 @@ pub(super) fn of(rows: &[Row], per_node: u32, repeat: u32) -> Results {
         text: lines.join("\n") + "\n",
         json: json!({
             "version": 1,
+            "benchmark": "sessions",
             "ranks_per_node": per_node,
             "repeat": repeat,
             "rows": Vec::from_iter(rows.iter().map(row_json)),
