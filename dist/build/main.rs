@@ -22,7 +22,7 @@ use muster_abi_adapter::Toolchain;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const PMI_HEADER: &str = "../pmi-client/c/pmi.h";
-const PMI_EXPORTS: &str = "VERSION { { global: PMI_*; PMIX_*; PMIx_*; local: *; }; }\n";
+const PMI_EXPORTS: &str = "VERSION { { global: PMI_*; local: *; }; }\n";
 
 fn main() -> ExitCode {
     println!("cargo::rerun-if-changed={PMI_HEADER}");

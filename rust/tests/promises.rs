@@ -102,12 +102,14 @@ const _: fn() = || {
     fn is_element<T: Element>() {}
     fn is_send<T: Send>() {}
     fn is_send_and_sync<T: Send + Sync>() {}
+    fn is_plain_value<T: Copy + Eq + std::fmt::Debug>() {}
     let _ = [is_element::<i8>, is_element::<i16>, is_element::<i32>];
     let _ = [is_element::<u8>, is_element::<u16>, is_element::<u32>];
     let _ = [is_element::<i64>, is_element::<u64>, is_element::<isize>];
     let _ = [is_element::<usize>, is_element::<f32>, is_element::<f64>];
     is_send::<Communicator<'_>>();
     is_send_and_sync::<(Session, Group, Error)>();
+    is_plain_value::<ErrorClass>();
     let _: fn(ErrorClass) -> &'static str = ErrorClass::description;
     fn is_plain<T: Copy + Eq + std::fmt::Debug>() {}
     is_plain::<ErrorClass>();

@@ -44,3 +44,24 @@ fn promised_flags_of_the_wrappers_are_answered() {
     }
     promises::keep("wrapper-flags", offered);
 }
+
+/// Whether `mpiexec` can read the value, even if this machine's CPUs cannot meet it.
+fn is_understood(flag: &str, value: &str) -> bool {
+    let job = mpiexec().args([flag, value]);
+    match flag {
+        // A setting is read only when the job is planned.
+        "--bind-to" => !(job.args(["--dry-run", "true"]).run().stderr).contains("--bind-to: "),
+        _ => job.arg("--version").run().status.success(),
+    }
+}
+
+#[test]
+fn promised_words_in_the_values_of_mpiexec_are_understood() {
+    for entry in promises::listed("mpiexec-values") {
+        let (flag, values) = entry.split_once(' ').unwrap();
+        assert!(!is_understood(flag, "no-such-word"), "{flag}");
+        for value in values.split(' ') {
+            assert!(is_understood(flag, value), "users rely on {flag} {value}");
+        }
+    }
+}

@@ -1,10 +1,13 @@
 //! The fields of the JSON and CSV that the commands write.
 //!
 //! An entry is a field's path and its type, such as `ranks[].status number`. Any field may be null.
+//! One that these runs leave null is listed as `null`, until its type is written in by hand.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde_json::Value;
+use support::process::eventually;
 use support::{Scratch, mpiexec, muster, program, promises};
 
 use crate::samples::queue_of_version_1;
@@ -72,10 +75,19 @@ fn promised_fields_of_the_report_and_the_profile_are_written() {
 
 #[test]
 fn promised_fields_of_ps_are_written() {
-    let job = mpiexec().args(["sh", "-c", "echo; exec sleep 600"]).spawn();
-    job.wait_for_lines(1);
-    let ps = muster().args(["ps", "--json", &job.pid().to_string()]);
-    keep_fields("ps", &ps.run().assert_success().stdout);
+    let waits = program("tests/compatibility/programs/waits.c");
+    let job = mpiexec().args(["--deadlock", "ignore"]).arg(waits).spawn();
+    let mut json = String::new();
+    let both_wait = eventually(Duration::from_secs(50), || {
+        let ps = muster().args(["ps", "--json", &job.pid().to_string()]);
+        json = ps.run().stdout;
+        let listing: Value = serde_json::from_str(&json).unwrap_or_default();
+        let first = &listing["jobs"][0];
+        let is_waiting = |job: &Value| job["ranks"][0]["waits"][0]["needs"][0]["tag"] == 7;
+        is_waiting(first) && is_waiting(&first["spawned"][0])
+    });
+    assert!(both_wait, "{json}");
+    keep_fields("ps", &json);
 }
 
 #[test]
@@ -115,4 +127,18 @@ fn promised_fields_of_the_benchmarks_are_written() {
             promises::keep(&format!("csv/bench-{name}"), columns.map(String::from));
         }
     }
+}
+
+#[test]
+fn promised_fields_for_a_file_of_values_are_written() {
+    let scratch = Scratch::new();
+    scratch.write("values", [1.0_f64.to_le_bytes(); 8].concat());
+    let options = "bench compression --repeat 1 --operations bcast --sizes 64 --codecs off \
+                   --input values --type double --json json";
+    let job = muster().args(options.split(' '));
+    job.current_dir(scratch.path()).run().assert_success();
+    let mut json: Value = serde_json::from_str(&scratch.read("json")).unwrap();
+    let is_new = |name: &str| ["version", "data"].contains(&name);
+    (json.as_object_mut().unwrap()).retain(|name, _| is_new(name));
+    keep_fields("bench-compression-input", &json.to_string());
 }

@@ -63,6 +63,19 @@ fn a_hostfile_and_a_file_of_programs_mean_the_same() {
     (outcome.assert_success()).assert_lines(["two words", "value", "value"]);
 }
 
+#[test]
+fn a_distribution_of_values_means_the_same() {
+    let (scratch, file) = (Scratch::new(), sample("distribution.json"));
+    let options = "bench compression --repeat 1 --operations bcast --sizes 64 --codecs off \
+                   --json json --distribution";
+    let job = muster().args(options.split(' ')).arg(file);
+    job.current_dir(scratch.path()).run().assert_success();
+    let results: Value = serde_json::from_str(&scratch.read("json")).unwrap();
+    let expected = json!({"distribution": "uniform", "a": 2.0, "b": 3.0,
+                          "shift": 1.0, "scale": 7.0, "sparsity": 0.25});
+    assert_eq!(results["data"]["generator"], expected);
+}
+
 /// An adapter's directory records its target in this format too.
 #[test]
 fn a_description_of_version_1_loses_nothing() {

@@ -1,4 +1,5 @@
-//! The files of an installed tree, and the sonames and symbols of its libraries.
+//! The files of an installed tree, the sonames and symbols of its libraries, and what its headers
+//! declare beside the standard ABI.
 
 use std::fs;
 use std::path::Path;
@@ -18,6 +19,7 @@ fn promised_files_sonames_and_symbols_are_installed() {
         "include",
         "lib",
         "lib/pkgconfig",
+        "lib/muster/bproc",
         "lib/muster/mpich",
         "lib/muster/openmpi",
     ] {
@@ -33,11 +35,21 @@ fn promised_files_sonames_and_symbols_are_installed() {
         }
     }
     promises::keep("files", files);
+
+    // The rest of a command's dynamic symbols are the C library's.
+    let of_mpiexec = symbols(&tree.join("bin/mpiexec")).into_iter();
+    let for_debuggers = of_mpiexec.filter(|name| name.starts_with("MPIR_"));
+    promises::keep("symbols/mpiexec", for_debuggers);
+
+    let header = |name: &str| tree.join("include").join(name);
+    let pmi = declarations(&header("pmi.h"), &["PMI_"]);
+    let extensions = declarations(&header("mpi.h"), &["MPIX_", "MUSTER_EXTENSIONS"]);
+    promises::keep("declarations", [pmi, extensions].concat());
 }
 
 /// `readelf` and `nm` come with the linker.
-fn inspect(tool: &str, flags: &[&str], library: &Path) -> String {
-    let job = Job::new(tool).args(flags).arg(library).env("LC_ALL", "C");
+fn inspect(tool: &str, flags: &[&str], file: &Path) -> String {
+    let job = Job::new(tool).args(flags).arg(file).env("LC_ALL", "C");
     job.run().assert_success().stdout.clone()
 }
 
@@ -45,6 +57,20 @@ fn soname(library: &Path) -> String {
     let dynamic = inspect("readelf", &["--dynamic"], library);
     let (_, rest) = dynamic.split_once("soname: [").expect("it has a soname");
     rest[..rest.find(']').unwrap()].into()
+}
+
+/// The macros, types and functions that mention one of `words`, each on one line.
+fn declarations(header: &Path, words: &[&str]) -> Vec<String> {
+    let macros = inspect("cc", &["-E", "-dM"], header);
+    let code = inspect("cc", &["-E", "-P"], header);
+    // The members of a structure stay with it.
+    let code = code.replace(";\n ", "; ").replace(";\n}", "; }");
+    let is_wanted = |text: &&str| words.iter().any(|word| text.contains(word));
+    let all = macros.lines().chain(code.split(";\n")).filter(is_wanted);
+    let on_one_line = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
+    // `#` would start a comment.
+    let all = all.map(|text| on_one_line(text.trim_start_matches('#')));
+    all.filter(|it| !it.ends_with("_INCLUDED")).collect()
 }
 
 /// Data comes with its size in bytes, since a program may hold a copy of it.

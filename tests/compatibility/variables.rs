@@ -1,7 +1,11 @@
 //! Settings, the other variables that Muster reads, and those that it gives to ranks.
 
+use std::fs;
+
 use muster_settings::{Kind, SETTINGS, Setting};
-use support::{Scratch, beomap, mpicc, mpicxx, mpiexec, mpifort, muster, promises};
+use support::{Job, Scratch, beomap, mpicc, mpicxx, mpiexec, mpifort, muster, promises};
+
+use crate::samples::queue_of_version_1;
 
 /// Values that a setting takes. All but the last are choices.
 fn values(setting: &Setting) -> Vec<&'static str> {
@@ -56,6 +60,31 @@ fn promised_settings_are_read() {
     promises::keep("settings", offered);
 }
 
+/// The variables that say where Muster's files are, each with its place below that directory.
+fn directories_that_are_used() -> Vec<String> {
+    let scratch = Scratch::new();
+    let mut used = Vec::new();
+    let file = scratch.write("muster/muster.toml", "timeout = 7");
+    let file = file.to_str().unwrap();
+    let info = || muster().arg("info").env_remove("MUSTER_CONFIG");
+    let mut shows = |entry: &str, job: Job, text: &str| {
+        used.extend(job.run().stdout.contains(text).then(|| entry.to_owned()));
+    };
+    shows("MUSTER_CONFIG", info().env("MUSTER_CONFIG", file), file);
+    let job = info().env("XDG_CONFIG_HOME", scratch.path());
+    shows("XDG_CONFIG_HOME muster/muster.toml", job, file);
+
+    let job = info().env("XDG_DATA_HOME", scratch.join("data"));
+    let unpacked = scratch.join("data/muster");
+    shows("XDG_DATA_HOME muster", job, unpacked.to_str().unwrap());
+
+    fs::rename(queue_of_version_1(&scratch), scratch.join("muster/queue")).unwrap();
+    let job = muster().args(["queue", "list"]);
+    let job = job.env("XDG_STATE_HOME", scratch.path());
+    shows("XDG_STATE_HOME muster/queue", job, "cancelled");
+    used
+}
+
 #[test]
 fn promised_variables_that_are_no_settings_are_read() {
     let mut offered = Vec::new();
@@ -78,15 +107,17 @@ fn promised_variables_that_are_no_settings_are_read() {
         let answer = wrapper.env(name, "mine").arg("-showme:command").run();
         offered.extend((answer.stdout == "mine\n").then(|| name.to_owned()));
     }
+    offered.extend(directories_that_are_used());
     promises::keep("variables", offered);
 }
 
 #[test]
 fn promised_variables_reach_the_ranks() {
-    const PUBLIC: [&str; 3] = ["PMI_", "MPI_LOCAL", "OMPI_COMM_WORLD_"];
+    const BUFFERING: &str = "GFORTRAN_UNBUFFERED_PRECONNECTED";
+    const PUBLIC: [&str; 4] = ["PMI_", "MPI_LOCAL", "OMPI_COMM_WORLD_", BUFFERING];
     let mut offered = Vec::new();
     for flags in [&[][..], &["-pmi-port"]] {
-        let outcome = mpiexec().args(flags).ranks(1).arg("env").run();
+        let outcome = mpiexec().env_remove(BUFFERING).args(flags).arg("env").run();
         let lines = outcome.assert_success().stdout.lines();
         let names = lines.filter_map(|line| Some(line.split_once('=')?.0));
         let names = names.filter(|name| PUBLIC.iter().any(|start| name.starts_with(start)));

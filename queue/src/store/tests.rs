@@ -11,6 +11,7 @@ use crate::sys::Heritage;
 /// Every later version must still read these.
 const JOB: &[u8] = include_bytes!("../../samples/version-1/job");
 const ENDED: &[u8] = include_bytes!("../../samples/version-1/progress");
+const LAST_ID: &[u8] = include_bytes!("../../samples/version-1/last-id");
 
 fn submission() -> Submission {
     let word = |bytes: &[u8]| Word(OsString::from_vec(bytes.into()));
@@ -64,6 +65,8 @@ fn the_sample_of_version_1_is_read() {
         remark: Some("a remark".into()),
     };
     assert_eq!(job(&store).standing.progress, expected);
+    fs::write(store.directory.join("last-id"), LAST_ID).unwrap();
+    assert_eq!(store.accept(&submission()).unwrap(), 42);
 }
 
 #[test]
