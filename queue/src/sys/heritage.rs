@@ -68,3 +68,28 @@ pub(super) fn lift_fatal_limits() {
         let _ = getrlimit(resource).and_then(|(_, hard)| setrlimit(resource, hard, hard));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Affinity belongs to a thread, so other tests keep theirs.
+    #[test]
+    fn the_affinity_is_assumed_as_far_as_its_cpus_exist() {
+        let assume = |affinity| {
+            let heritage = Heritage {
+                umask: 0,
+                soft_limits: Vec::new(),
+                affinity,
+            };
+            heritage.assume_affinity();
+            cpus::allowed().unwrap()
+        };
+        let own = cpus::allowed().unwrap();
+        assert_eq!(assume(Vec::new()), own);
+        assert_eq!(assume(vec![u16::MAX]), own);
+        let last = own.iter().last().unwrap();
+        let bound = assume(vec![last.try_into().unwrap(), u16::MAX]);
+        assert_eq!(Vec::from_iter(bound.iter()), [last]);
+    }
+}
