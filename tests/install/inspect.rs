@@ -61,7 +61,7 @@ fn what_is_no_mpi_is_refused_with_the_cause() {
             scratch.write("broken.toml", "format = 1\nname =\n"),
             "broken.toml, line 2: ",
         ),
-        (scratch.write("binary", b"\xff\xfe"), "not UTF-8"),
+        (scratch.write("binary", b"\xff\xc0"), "not UTF-8"),
         (scratch.script("silent", ":"), "did not preprocess mpi.h"),
         (
             scratch.script("failing", "echo no licence >&2; exit 3"),
