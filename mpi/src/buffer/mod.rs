@@ -8,6 +8,7 @@ mod region;
 mod scratch;
 
 pub use scratch::Scratch;
+pub(crate) use scratch::filled;
 
 use crate::{Datatype, Result, error};
 use region::Region;

@@ -1,4 +1,5 @@
-//! Temporary memory that is laid out like a caller's buffer, for the caller's own operations.
+//! Temporary memory of a size that others decide: plain, or laid out like a caller's buffer for the
+//! caller's own operations.
 
 use super::region::{Region, too_large};
 use super::{RecvBuffer, SendBuffer};
@@ -12,6 +13,15 @@ const ALIGNMENT: usize = 16;
 /// An operation may assign whole C structures, padding and all. So memory is provided up to the
 /// type's bounds, unless they are so far from the data that they cannot be a structure's.
 const MOST_PADDING: isize = 1 << 16;
+
+/// `len` copies of `value`, unless memory cannot hold so many.
+#[inline]
+pub(crate) fn filled<T: Clone>(len: usize, value: T) -> Option<Vec<T>> {
+    let mut items = Vec::new();
+    items.try_reserve_exact(len).ok()?;
+    items.resize(len, value);
+    Some(items)
+}
 
 /// Owns zeroed memory for `count` elements of a datatype.
 #[derive(Debug)]

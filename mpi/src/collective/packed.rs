@@ -2,16 +2,12 @@
 
 use std::borrow::Cow;
 
+use crate::buffer::filled;
 use crate::{Result, SendBuffer, error};
 
 /// Temporary memory, whose size the program decides.
 pub(super) fn zeroed(len: usize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    bytes
-        .try_reserve_exact(len)
-        .map_err(|_| error!(NoMem, "cannot allocate {len} bytes for a collective"))?;
-    bytes.resize(len, 0);
-    Ok(bytes)
+    filled(len, 0).ok_or_else(|| error!(NoMem, "cannot allocate {len} bytes for a collective"))
 }
 
 pub(super) fn packed<'a>(buffer: &'a SendBuffer<'_>) -> Result<Cow<'a, [u8]>> {

@@ -5,6 +5,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Communicator, Salt};
+use crate::buffer::filled;
 use crate::collective::{Collective, Parts};
 use crate::lock::lock;
 use crate::{
@@ -225,11 +226,8 @@ pub(super) fn senseless() -> Error {
 
 /// Room for a message whose length another rank has told.
 fn room<T: Clone + Default>(len: u64) -> Result<Vec<T>> {
-    let mut room = Vec::new();
-    let lacking = |_| error!(NoMem, "cannot allocate room for another rank's {len} items");
-    room.try_reserve_exact(len as usize).map_err(lacking)?;
-    room.resize(len as usize, T::default());
-    Ok(room)
+    let lacking = || error!(NoMem, "cannot allocate room for another rank's {len} items");
+    filled(len as usize, T::default()).ok_or_else(lacking)
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ mod send;
 
 use std::sync::Arc;
 
+use crate::buffer::filled;
 use crate::{Channel, RecvBuffer, Request, Result, SendBuffer, Status, error};
 use receive::Receiver;
 use send::Sender;
@@ -90,9 +91,6 @@ fn check_partition(partition: i32, partitions: usize) -> Result<usize> {
 
 /// One value for each partition.
 fn table<T: Clone>(partitions: usize, value: T) -> Result<Vec<T>> {
-    let mut table = Vec::new();
-    (table.try_reserve_exact(partitions))
-        .map_err(|_| error!(NoMem, "cannot keep track of {partitions} partitions"))?;
-    table.resize(partitions, value);
-    Ok(table)
+    let lacking = || error!(NoMem, "cannot keep track of {partitions} partitions");
+    filled(partitions, value).ok_or_else(lacking)
 }
