@@ -87,8 +87,7 @@ fn settings_that_another_mpi_ignores_are_named() {
         assert_ran_on(&outcome, 3, &MPICH_5).assert_stderr_contains(&line);
         assert_ran_on(&job().arg(MUSTER.which()).run(), 3, &MUSTER).assert_stderr("");
     }
-    let job = Job::new(support::binary("mpicc")).arg("-showme:libdirs");
-    let adapter = PathBuf::from(job.run().stdout.trim().trim_matches('"')).join("muster/mpich");
+    let adapter = support::library_directory().join("muster/mpich");
     let job = mpiexec().arg("--check").env("LD_LIBRARY_PATH", adapter);
     assert_ran_on(&job.ranks(2).arg(MPICH_4.which()).run(), 2, &MUSTER).assert_stderr("");
 }

@@ -1,9 +1,9 @@
 //! Ranks that differ in their library or their settings end with a message that says so.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use support::{Job, Scratch, mpicc, mpiexec, program};
+use support::{Job, Scratch, library_directory, mpiexec, program};
 
 const LIBRARY: &str = "libmpi_abi.so.1";
 /// One node, a node for each rank, and two nodes of two.
@@ -19,8 +19,7 @@ fn meeting() -> PathBuf {
 
 /// A directory with a copy of the library, in which `new` stands for `old`.
 fn library_with(old: &str, new: &str) -> Scratch {
-    let directories = mpicc().arg("-showme:libdirs").run().stdout;
-    let mut bytes = fs::read(Path::new(directories.trim()).join(LIBRARY)).unwrap();
+    let mut bytes = fs::read(library_directory().join(LIBRARY)).unwrap();
     let places = Vec::from_iter(memchr::memmem::find_iter(&bytes, old));
     assert!(!places.is_empty(), "the library does not hold {old:?}");
     for at in places {

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use libc::{SIGKILL, SIGSEGV, SIGTERM};
 use support::listing::{self, pids_of};
 use support::process::{assert_all_end, is_alive, signal};
-use support::{Job, Scratch, direct, mpicc, program, repository};
+use support::{Job, Scratch, direct, library_directory, program, repository};
 
 use crate::terminal::Terminal;
 
@@ -21,8 +21,7 @@ fn np(ranks: usize, words: &[&str]) -> Job {
 }
 
 fn library() -> PathBuf {
-    let directory = mpicc().arg("-showme:libdirs").run().stdout;
-    PathBuf::from(directory.trim_end()).join("libmpi_abi.so.1")
+    library_directory().join("libmpi_abi.so.1")
 }
 
 #[test]

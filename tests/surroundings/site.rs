@@ -8,12 +8,12 @@
 //! /run/home/UID
 //! ```
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use support::cluster::Machine;
-use support::{Job, Outcome, binary, mpicc, program, program_with, repository};
+use support::{Job, Outcome, binary, library_directory, program, program_with, repository};
 
 /// Two ordinary users.
 pub const ANN: u32 = 61001;
@@ -37,11 +37,7 @@ const FURNISH: &str = r#"
     for user in $USERS; do install -d -m 700 -o "$user" -g "$user" "/run/home/$user"; done
 "#;
 
-static UNPACKED: LazyLock<PathBuf> = LazyLock::new(|| {
-    let outcome = mpicc().arg("-showme:libdirs").run();
-    let libraries = Path::new(outcome.assert_success().stdout.trim_end());
-    libraries.parent().unwrap().into()
-});
+static UNPACKED: LazyLock<PathBuf> = LazyLock::new(|| library_directory().parent().unwrap().into());
 
 pub struct Site<'a>(&'a Machine);
 

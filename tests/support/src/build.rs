@@ -36,6 +36,14 @@ pub fn mpicc() -> Job {
     command("mpicc")
 }
 
+/// The `lib` of the tree that the build's commands have unpacked.
+pub fn library_directory() -> PathBuf {
+    let outcome = mpicc().arg("-showme:libdirs").run();
+    let answer = outcome.assert_success().stdout.trim_end();
+    // The answer is for a shell, so a path with a space has quotes.
+    answer.trim_matches('"').into()
+}
+
 pub fn mpicxx() -> Job {
     command("mpicxx")
 }

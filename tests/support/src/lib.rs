@@ -20,8 +20,8 @@ pub mod promises;
 mod scratch;
 
 pub use build::{
-    beomap, binary, build_directory, direct, mpicc, mpicxx, mpiexec, mpifort, mpirun, muster,
-    repository,
+    beomap, binary, build_directory, direct, library_directory, mpicc, mpicxx, mpiexec, mpifort,
+    mpirun, muster, repository,
 };
 pub use job::{Job, Running};
 pub use outcome::Outcome;
